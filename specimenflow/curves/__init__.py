@@ -1,0 +1,1 @@
+"""Stress and strain, toe correction, resampling and mechanical properties."""

@@ -1,0 +1,1 @@
+"""Recipes that meet a specification, and the next tests to run."""

@@ -1,0 +1,1 @@
+"""Metrics, the model's domain and explanations."""

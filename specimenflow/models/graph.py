@@ -1,0 +1,62 @@
+"""Builds the ONNX graph that is a model's stored form."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+LEVEL = "_level"
+OUTPUTS = ("prediction", "lower", "upper")
+_OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 5)]
+_IR_VERSION = 10
+
+
+class Graph:
+    """An ONNX graph under construction. Values are named by strings.
+
+    Each column is a vector with one element a row: doubles (NaN if unknown) or strings ("" if
+    unknown). Every model has `to_graph(graph, columns)`, which adds its nodes and returns the
+    values of prediction, lower and upper, as vectors of doubles.
+    """
+
+    def __init__(self, level: float = 0.9) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._constants = [numpy_helper.from_array(np.array(level, dtype=float), LEVEL)]
+        # A scalar with a default, which a caller can override to ask for another interval level.
+        self.level = LEVEL
+        # A model sets this if its constants hold the inputs of training rows.
+        self.embeds_training_rows = False
+
+    def column(self, name: str, *, text: bool = False) -> str:
+        """Declare an input column."""
+        kind = TensorProto.STRING if text else TensorProto.DOUBLE
+        self._inputs.append(helper.make_tensor_value_info(name, kind, ["rows"]))
+        return name
+
+    def constant(self, value: Any) -> str:
+        """Store an array with its own dtype; Python floats become doubles and ints int64."""
+        name = f"_c{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def op(self, kind: str, *operands: Any, domain: str = "", **attributes: Any) -> str:
+        """Add a node with one output. Operands that are not strings become constants."""
+        names = [x if isinstance(x, str) else self.constant(x) for x in operands]
+        output = f"_v{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def finish(self, values: Mapping[str, str]) -> onnx.ModelProto:
+        """Close the graph, giving each output's name its value."""
+        nodes = [helper.make_node("Identity", [value], [name]) for name, value in values.items()]
+        graph = helper.make_graph(
+            self._nodes + nodes,
+            "specimenflow",
+            [*self._inputs, helper.make_tensor_value_info(LEVEL, TensorProto.DOUBLE, [])],
+            [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows"]) for name in values],
+            self._constants,
+        )
+        return helper.make_model(graph, opset_imports=_OPSETS, ir_version=_IR_VERSION)

@@ -1,0 +1,20 @@
+"""The bookkeeping columns that say where a row came from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+FILE = "_file"  # path under the study's raw folder, with forward slashes
+SHEET = "_sheet"  # "" for a text file
+ROW = "_row"  # as a spreadsheet or an editor numbers it
+PROBLEM = "_problem"  # why the row could not be read; "" if it could
+SPECIMEN = "specimen"  # in a curve study, the name of the specimen that a row belongs to
+
+
+def place(row: Mapping[str, Any]) -> str:
+    """Name a row as its author would look for it.
+
+    >>> place({FILE: "mixes.xlsx", SHEET: "2024", ROW: 17})
+    'mixes.xlsx, sheet "2024", row 17'
+    """
+    sheet = f', sheet "{row[SHEET]}"' if row[SHEET] else ""
+    return f"{row[FILE]}{sheet}, row {row[ROW]}"

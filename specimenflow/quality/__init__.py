@@ -1,0 +1,1 @@
+"""Contracts, row validation, batch expectations and drift."""

@@ -1,0 +1,1 @@
+"""Partitions that keep groups whole, and their balance."""

@@ -1,0 +1,1 @@
+"""Synthetic rows and the gates they must pass."""

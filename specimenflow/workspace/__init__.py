@@ -1,0 +1,1 @@
+"""Settings, paths, DVC and model versions."""
