@@ -1,0 +1,1 @@
+"""The members of the default model, and how they are combined."""
