@@ -15,11 +15,27 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Bullets:
+    """A list of sentences."""
+
+    items: list[str]
+
+
+@dataclass(frozen=True)
+class Link:
+    """A pointer to a file beside the report."""
+
+    text: str
+    path: str
+
+
+@dataclass(frozen=True)
 class Table:
-    """A table; the page rounds its numbers."""
+    """A table; the page rounds its numbers. `note` says how to read it."""
 
     caption: str
     rows: pd.DataFrame
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -27,7 +43,8 @@ class Plot:
     """A Plotly figure as plain dictionaries, whose values may be NumPy arrays or Series.
 
     The page supplies size, fonts and colours. A trace with `"colour": n` takes the palette's nth.
-    `x` and `y` are the axis titles, with units.
+    `x` and `y` are the axis titles, with units. All strings are plain text, never Plotly's markup.
+    A trace with `"guide": True`, such as a line of equality, is drawn in grey and is not data.
     """
 
     caption: str
@@ -35,6 +52,11 @@ class Plot:
     y: str
     traces: list[dict[str, Any]]
     layout: dict[str, Any] | None = None
+    note: str = ""
+    width: Literal["third", "half", "full"] = "half"
+
+
+Block = Text | Bullets | Link | Table | Plot
 
 
 @dataclass(frozen=True)
@@ -42,4 +64,4 @@ class Section:
     """A heading and its blocks."""
 
     title: str
-    blocks: list[Text | Table | Plot]
+    blocks: list[Block]

@@ -1,0 +1,1 @@
+"""Report sections that read a study's outputs."""
