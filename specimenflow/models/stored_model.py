@@ -10,6 +10,7 @@ import pandas as pd
 from specimenflow.errors import UserError, suggest
 from specimenflow.evaluation.domain import Domain
 from specimenflow.models.card import Card
+from specimenflow.quality.contract import Contract
 
 if TYPE_CHECKING:
     import onnxruntime
@@ -18,6 +19,11 @@ GROUP = "_group"
 LEVEL = "_level"
 OUTPUTS = ("prediction", "lower", "upper")
 _BATCH = 512  # a Gaussian process holds this many rows times its training rows in memory
+
+
+def curve_axis(contract: Contract) -> str | None:
+    """The input that runs along each curve, in a study of whole curves."""
+    return contract.curves.axis if contract.curves and contract.models_whole_curve else None
 
 
 class StoredModel:
