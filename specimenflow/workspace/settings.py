@@ -1,7 +1,11 @@
 """The contents of `params.yaml`."""
 
-from pydantic import Field
+import re
+from zoneinfo import ZoneInfo
 
+from pydantic import Field, field_validator
+
+from specimenflow.errors import UserError
 from specimenflow.evaluation.settings import EvaluateSettings
 from specimenflow.models.settings import TrainSettings
 from specimenflow.options import Options
@@ -10,12 +14,70 @@ from specimenflow.splitting.settings import SplitSettings
 from specimenflow.synthesis.settings import AugmentSettings, GenerateSettings
 
 
-class StudySettings(Options):
-    """One section for each stage."""
+class SnapshotSettings(Options):
+    """A raw file must stay unchanged this long to count as fully copied."""
 
+    settle_seconds: float = Field(3, ge=0)
+
+
+class ReleaseSettings(Options):
+    """What a candidate's held-out figures must meet to become the model in use."""
+
+    max_rmse: float | None = None
+    max_mae: float | None = None
+    max_mape: float | None = None
+    min_r2: float | None = None
+    min_coverage: float | None = Field(None, ge=0, le=1)
+    max_worsening: float = Field(0.2, ge=0)
+
+
+class ScheduleSettings(Options):
+    """When `specimenflow serve` runs the study. No cron means only on request."""
+
+    cron: str | None = "0 2 * * *"
+    timezone: str | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, OSError):
+            raise ValueError(f'"{name}" is not a time zone. Write it like Europe/Berlin.') from None
+
+
+class StudySettings(Options):
+    """One section for each stage, then the release gates and the schedule."""
+
+    snapshot: SnapshotSettings = Field(default_factory=SnapshotSettings)
     validation: ValidateSettings = Field(default_factory=ValidateSettings, alias="validate")
     split: SplitSettings = Field(default_factory=SplitSettings)
     generate: GenerateSettings = Field(default_factory=GenerateSettings)
     augment: AugmentSettings = Field(default_factory=AugmentSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
+    release: ReleaseSettings = Field(default_factory=ReleaseSettings)
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
+
+
+class Params(Options):
+    """The top level. Each study is checked on its own, so one's mistake does not stop another."""
+
+    cluster: str | None = None
+    studies: dict[str, object] = Field(default_factory=dict)
+
+    @field_validator("studies")
+    @classmethod
+    def _usable_names(cls, studies: dict[str, object]) -> dict[str, object]:
+        for name in studies:
+            check_study_name(name)
+        return studies
+
+
+def check_study_name(name: str) -> None:
+    """A study's name becomes part of paths, commands and git tags."""
+    if not re.fullmatch(r"[A-Za-z]([\w-]*[A-Za-z0-9])?", name, re.ASCII):
+        raise UserError(
+            f'"{name}" cannot name a study. Start with a letter, end with a letter or digit, '
+            "and use only unaccented letters, digits, - and _."
+        )

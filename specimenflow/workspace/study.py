@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from specimenflow.workspace.files import local
 from specimenflow.workspace.settings import StudySettings
 from specimenflow.workspace.yaml_files import read_yaml
 
@@ -53,7 +54,7 @@ class Study:
     @property
     def checkpoints(self) -> Path:
         """Unfinished training, which outlives an interrupted run and is not versioned."""
-        return self.root / ".specimenflow" / "local" / "checkpoints" / self.name
+        return local(self.root) / "checkpoints" / self.name
 
     def output(self, stage: str) -> Path:
         """The folder that a stage writes. It exists and is empty when the stage starts."""

@@ -1,0 +1,144 @@
+# Every study in params.yaml gets these stages, named like train@concrete.
+# .specimenflow/code/<stage> is a fingerprint of the library code that the stage runs.
+stages:
+  fingerprint:
+    cmd: specimenflow fingerprint
+    deps:
+      - specimenflow
+    outs:
+      - .specimenflow/code: {cache: false, persist: true}
+
+  snapshot:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage snapshot ${key}
+      deps:
+        - data/raw/${key}
+        - .specimenflow/code/snapshot
+      outs:
+        - data/snapshots/${key}: {persist: true}
+        - data/processed/${key}/snapshot
+        - .specimenflow/local/seen/${key}.json: {cache: false, persist: true}
+
+  ingest:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage ingest ${key}
+      deps:
+        - data/snapshots/${key}
+        - data/processed/${key}/snapshot
+        - schemas/${key}.yaml
+        - .specimenflow/code/ingest
+      outs:
+        - data/processed/${key}/ingest
+
+  validate:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage validate ${key}
+      deps:
+        - data/processed/${key}/ingest
+        - schemas/${key}.yaml
+        - .specimenflow/code/validate
+      params:
+        - studies.${key}.validate
+      outs:
+        - data/processed/${key}/validate
+        # `persist` keeps this stage out of DVC's run cache: it also consults the model in use.
+        - reports/${key}/quarantine.csv: {cache: false, persist: true}
+        - reports/${key}/data-docs: {cache: false}
+
+  split:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage split ${key}
+      deps:
+        - data/processed/${key}/validate/rows.parquet
+        - schemas/${key}.yaml
+        - .specimenflow/code/split
+      params:
+        - studies.${key}.split
+      outs:
+        - data/processed/${key}/split
+
+  generate:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage generate ${key}
+      deps:
+        - data/processed/${key}/validate/rows.parquet
+        - data/processed/${key}/split
+        - schemas/${key}.yaml
+        - .specimenflow/code/generate
+      params:
+        - studies.${key}.generate
+        - studies.${key}.augment.enabled
+      outs:
+        - data/processed/${key}/generate
+
+  augment:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage augment ${key}
+      deps:
+        - data/processed/${key}/validate/rows.parquet
+        - data/processed/${key}/generate
+        - schemas/${key}.yaml
+        - .specimenflow/code/augment
+      params:
+        - studies.${key}.augment
+      outs:
+        - data/processed/${key}/augment
+
+  train:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage train ${key}
+      deps:
+        - data/processed/${key}/validate/rows.parquet
+        - data/processed/${key}/split
+        - data/processed/${key}/generate
+        - data/processed/${key}/augment
+        - schemas/${key}.yaml
+        - .specimenflow/code/train
+      params:
+        - studies.${key}.train
+      outs:
+        - data/processed/${key}/train
+
+  evaluate:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage evaluate ${key}
+      deps:
+        - data/processed/${key}/validate/rows.parquet
+        - data/processed/${key}/split
+        - data/processed/${key}/train
+        - schemas/${key}.yaml
+        - .specimenflow/code/evaluate
+      params:
+        - studies.${key}.evaluate
+      outs:
+        - data/processed/${key}/evaluate
+      metrics:
+        - reports/${key}/metrics.json: {cache: false}
+      plots:
+        - reports/${key}/plots/parity.csv: {template: scatter, x: observed, y: prediction}
+
+  # Also decides whether the candidate replaces the model in use, which the report then states.
+  report:
+    foreach: ${studies}
+    do:
+      cmd: specimenflow stage report ${key}
+      deps:
+        - data/processed/${key}
+        - reports/${key}/metrics.json
+        - schemas/${key}.yaml
+        - .specimenflow/code/report
+      params:
+        - studies.${key}.release
+      outs:
+        - reports/${key}/report.html: {cache: false, persist: true}
+
+artifacts:
+  concrete: {path: models/concrete, type: model}

@@ -1,0 +1,1 @@
+"""Prefect flows: they chain the tasks."""

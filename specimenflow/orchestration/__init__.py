@@ -1,0 +1,1 @@
+"""The Prefect server, and what a workspace's flows and tasks call."""

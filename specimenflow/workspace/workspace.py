@@ -1,0 +1,90 @@
+"""A folder of studies, found from any folder inside it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from specimenflow.errors import UserError, suggest
+from specimenflow.workspace.files import exclusive
+from specimenflow.workspace.settings import Params, StudySettings
+from specimenflow.workspace.study import Study
+from specimenflow.workspace.yaml_files import read_yaml, write_yaml
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Settings are read afresh on each call, since users edit them between and during runs."""
+
+    root: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        """The workspace that holds the current folder."""
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
+                return cls(folder)
+        raise UserError(
+            f"{Path.cwd()} is not inside a workspace. "
+            "Change to one, or make one with `specimenflow init DIR`."
+        )
+
+    @property
+    def params(self) -> Params:
+        return Params.parse(read_yaml(self.root / "params.yaml"), "params.yaml")
+
+    def names(self, chosen: tuple[str, ...] = ()) -> list[str]:
+        """The chosen studies, or all of them."""
+        known = list(self.params.studies)
+        if not known:
+            raise UserError("There is no study yet. Make one with `specimenflow add`.")
+        for name in chosen:
+            if name not in known:
+                raise UserError(f'There is no study "{name}". {suggest(name, known)}')
+        return list(dict.fromkeys(chosen)) or known
+
+    def study(self, name: str) -> Study:
+        studies = self.params.studies
+        if name not in studies:
+            self.names((name,))
+        return Study(self.root, name, StudySettings.parse(studies[name], f"params.yaml, {name}"))
+
+    @contextmanager
+    def editing(self, file: str) -> Iterator[Any]:
+        """Change a YAML file in place, keeping its comments."""
+        with exclusive(self.root, "edit"):
+            content = read_yaml(self.root / file)
+            before = repr(content)
+            yield content
+            if repr(content) != before:
+                write_yaml(self.root / file, content)
+
+    def declare(self, studies: dict[str, Any] | None = None) -> None:
+        """Add `studies` to `params.yaml`, and give every study what DVC needs of it.
+
+        DVC refuses a study that lacks a listed key, and `dvc exp run -S` can only set keys that
+        exist, so defaults are written out.
+        """
+        defaults = StudySettings().model_dump(mode="json", by_alias=True)
+        with self.editing("params.yaml") as params:
+            listed = params["studies"] = params.get("studies") or {}
+            listed.update(studies or {})
+            for name in listed:
+                listed[name] = _with_defaults(listed[name], defaults)
+        with self.editing("dvc.yaml") as pipeline:
+            registry = pipeline["artifacts"] = pipeline.get("artifacts") or {}
+            for name in listed:
+                registry.setdefault(name, {"path": f"models/{name}", "type": "model"})
+
+
+def _with_defaults(given: Any, defaults: dict[str, Any]) -> Any:
+    """Fill in missing keys, leaving anything malformed for the settings check to report."""
+    given = {} if given is None else given
+    if isinstance(given, dict):
+        for key, default in defaults.items():
+            if isinstance(default, dict):
+                given[key] = _with_defaults(given.get(key), default)
+            elif key not in given:
+                given[key] = list(default) if isinstance(default, list) else default
+    return given
