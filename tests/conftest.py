@@ -1,12 +1,98 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from filelock import FileLock
 from hypothesis import settings
+
+from specimenflow.workspace.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 REPOSITORY = Path(__file__).parents[1]
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("PREFECT_API_URL", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--kill-points", type=int, default=3, help="how often the crash test kills a run"
+    )
+
+
+class Lab:
+    """A workspace, used from outside as a person would."""
+
+    def __init__(self, root, environment):
+        self.root, self.environment = root, environment
+
+    def start(self, *command, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        return subprocess.Popen(
+            list(map(str, command)),
+            cwd=self.root,
+            env=self.environment,
+            encoding="utf-8",
+            **options,
+        )
+
+    def call(self, *command, ok=True):
+        process = self.start(*command)
+        out, err = process.communicate(timeout=900)
+        assert (process.returncode == 0) == ok, out + err
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def sf(self, *arguments, ok=True):
+        return self.call("specimenflow", *arguments, ok=ok)
+
+    def study(self, name):
+        return Workspace(self.root).study(name)
+
+    def set(self, path, value):
+        """Change one key of params.yaml, such as `mixes.train.seed`."""
+        with Workspace(self.root).editing("params.yaml") as params:
+            *parents, key = path.split(".")
+            section = params["studies"]
+            for parent in parents:
+                section = section[parent]
+            section[key] = value
+
+    def json(self, path):
+        return json.loads((self.root / path).read_bytes())
+
+    def copy(self, to):
+        shutil.copytree(self.root, to, symlinks=True)
+        return Lab(to, dict(self.environment))
+
+    @staticmethod
+    def simulated_mixes(count, seed):
+        """Simulated concrete: Abrams' law with a logarithmic gain over time, and noise."""
+        random = np.random.default_rng(seed)
+        cement = np.repeat(random.uniform(280, 480, count).round(), 2)
+        water = np.repeat(random.uniform(150, 200, count).round(), 2)
+        age = np.tile([7, 28], count)
+        strength = 110 / 8 ** (water / cement) * np.log(age + 1) / np.log(29)
+        return pd.DataFrame(
+            {
+                "cement (kg/m3)": cement,
+                "water (kg/m3)": water,
+                "age (days)": age,
+                "strength (MPa)": (strength + random.normal(0, 1.5, 2 * count)).round(1),
+            }
+        )
+
+    def drop(self, name, table):
+        table.to_csv(self.root / "data" / "raw" / "mixes" / name, index=False)
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +102,69 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real sample data (../shared/data) is not here")
     return folder
+
+
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory):
+    """A user with no git identity, and a real Prefect server that their runs report to."""
+    from specimenflow.orchestration.server import prefect_server
+
+    folder, before = tmp_path_factory.mktemp("prefect"), dict(os.environ)
+    with prefect_server(folder) as ready:
+        ready()
+        variables = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        os.environ.clear()
+        os.environ.update(before)
+        yield variables
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Gives a folder shared by all test processes, and whether this one is to fill it."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    @contextmanager
+    def folder(name):
+        with FileLock(base / f"{name}.lock"):
+            yield base / name, not (base / name).exists()
+
+    return folder
+
+
+@pytest.fixture
+def empty_lab(tmp_path, environment):
+    root = tmp_path / "Prüf labor"
+    Lab(tmp_path, environment).sf("init", root)
+    return Lab(root, dict(environment))
+
+
+@pytest.fixture(scope="session")
+def concrete_lab(made_once, environment):
+    """The concrete example after its first run. Copy it before changing anything."""
+    with made_once("concrete") as (root, is_new):
+        if is_new:
+            Lab(root.parent, environment).sf("init", root, "--example", "concrete")
+            Lab(root, environment).sf("run")
+    return Lab(root, environment)
+
+
+@pytest.fixture(scope="session")
+def _mixes_lab(made_once, environment):
+    with made_once("mixes") as (root, is_new):
+        lab = Lab(root, environment)
+        if is_new:
+            Lab(root.parent, environment).sf("init", root)
+            lab.simulated_mixes(30, seed=0).to_csv(root.parent / "first.csv", index=False)
+            lab.sf("add", "mixes", root.parent / "first.csv", "--target", "strength")
+            lab.set("mixes.snapshot.settle_seconds", 0)
+            lab.set("mixes.split.folds", 3)
+            lab.set("mixes.train.compare", [])
+            lab.sf("run")
+    return lab
+
+
+@pytest.fixture
+def lab(_mixes_lab, tmp_path):
+    """Your own copy of a workspace whose small simulated study, `mixes`, has version 1."""
+    return _mixes_lab.copy(tmp_path / "Prüf labor")
