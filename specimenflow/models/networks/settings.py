@@ -1,0 +1,232 @@
+"""What can be set on a network, and each recipe as a choice of those settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, create_model
+
+from specimenflow.options import Options
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Widths = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=4096)], ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, int) else given),
+]
+Activation = Literal["relu", "silu", "sigmoid", "tanh"]
+Scale = Literal["z-score", "min-max", "symmetric"]
+
+
+# Estimators inherit these fields as their constructor arguments, and scikit-learn's own repr.
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkSettings:
+    """Settings of every network."""
+
+    hidden: Widths = (64, 64)
+    activation: Activation = "relu"
+    scaling: Scale = "z-score"
+    validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    patience: Count | None = None
+    calibration_folds: Annotated[int, Field(ge=2)] = 4
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientSettings(NetworkSettings):
+    """Settings of a network trained by stochastic gradient steps."""
+
+    channels: Widths = ()
+    kernel_size: Literal[1, 3, 5, 7] = 3
+    pool_size: Literal[1, 3, 5] = 1
+    dropout: Share = 0.0
+    loss: Literal["mse", "rmse"] = "mse"
+    optimizer: Literal["adam", "sgd"] = "adam"
+    learning_rate: Positive = 0.001
+    momentum: Share = 0.9
+    weight_decay: NotNegative = 0.0
+    halve_after: Count | None = None
+    anneal: bool = False
+    batch_size: Annotated[int, Field(ge=2)] = 64
+    epochs: Count = 100
+    iterations: Count | None = None
+    min_iterations: Annotated[int, Field(ge=0)] = 0
+    pretrain_iterations: Count = 3000
+    pretrain_rate: Positive = 0.003
+    fine_tune_rate: Positive = 0.001
+    compiled: bool = True
+
+    def pretraining(self) -> "GradientSettings":
+        """How synthetic rows are learned first. They help only if the net really fits them."""
+        return replace(
+            self,
+            optimizer="adam",
+            momentum=0.9,
+            learning_rate=self.pretrain_rate,
+            anneal=True,
+            halve_after=None,
+            iterations=self.pretrain_iterations,
+            min_iterations=self.pretrain_iterations,
+        )
+
+    def fine_tuning(self) -> "GradientSettings":
+        """How real rows are learned afterwards: gently, or the net forgets."""
+        return replace(self, learning_rate=self.fine_tune_rate, min_iterations=0)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LevenbergSettings(NetworkSettings):
+    """Settings of a network trained by Levenberg-Marquardt. The defaults are MATLAB's `trainlm`."""
+
+    epochs: Count = 500
+    goal: NotNegative = 1e-4
+    damping: Positive = 1e-3
+    damping_factor: Annotated[float, Field(ge=1.1)] = 10.0
+    max_damping: Positive = 1e10
+    min_gradient: NotNegative = 1e-7
+    start: Literal["random", "woa", "aoa"] = "random"
+    restarts: Count = 1
+    population: Annotated[int, Field(ge=2)] = 100
+    iterations: Count = 500
+    weight_bound: Positive = 5.0
+    mu: Annotated[float, Field(ge=0, le=1)] = 0.9
+    alpha: Positive = 9.0
+
+
+Settings = GradientSettings | LevenbergSettings
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A publication's procedure around its network."""
+
+    title: str
+    # Per cent of rows, drawn at random: train, validation, test.
+    shares: tuple[int, int, int]
+    runs: int = 1
+    redraws_split: bool = False
+    balances_factors: bool = False
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    rival: str | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A named network."""
+
+    kind: type[GradientSettings] | type[LevenbergSettings]
+    presets: Mapping[str, Any]
+    paper: Paper | None = None
+
+    def settings(self, options: Mapping[str, Any], where: str) -> Any:
+        """The recipe's settings with `options` laid over them."""
+        return check(self.kind, {**self.presets, **options}, where)
+
+
+def check(kind: type, given: Mapping[str, Any], where: str) -> Any:
+    """`given` as settings of `kind`, naming `where` they came from in any error."""
+    return kind(**dict(_options(kind).parse(dict(given), where)))
+
+
+@cache
+def _options(kind: type) -> type[Options]:
+    typed: dict[str, Any] = {each.name: (each.type, each.default) for each in fields(kind)}
+    return create_model(kind.__name__, __base__=Options, **typed)
+
+
+def _impact_recipe(start: str, **grid: list[Any]) -> Recipe:
+    presets = {
+        "hidden": (20,),
+        "activation": "sigmoid",
+        "scaling": "symmetric",
+        "validation_share": 0.1,
+        "patience": 6,
+        "start": start,
+    }
+    title = (
+        "Optimized artificial neural networks to predict the impact response of functionally "
+        "graded composite materials"
+    )
+    return Recipe(LevenbergSettings, presets, Paper(title, (90, 10, 0), runs=30, grid=grid))
+
+
+RECIPES = {
+    "mlp": Recipe(
+        GradientSettings,
+        {
+            "activation": "silu",
+            "learning_rate": 0.02,
+            "weight_decay": 0.05,
+            "anneal": True,
+            "batch_size": 128,
+            "epochs": 100,
+            "iterations": 5000,
+            "min_iterations": 300,
+            "validation_share": 0.15,
+            "compiled": False,
+        },
+    ),
+    "deep-mlp": Recipe(
+        GradientSettings,
+        {"hidden": (100,) * 4, "scaling": "min-max", "batch_size": 50, "epochs": 10_000},
+        Paper(
+            "Predicting the Compressive Properties of Carbon Foam Using Artificial Neural Networks",
+            (70, 15, 15),
+            balances_factors=True,
+            grid={
+                "hidden": [
+                    (width,) * depth for depth in (1, 2, 3, 4) for width in range(25, 201, 25)
+                ],
+                "epochs": [100, 1000, 10_000],
+            },
+        ),
+    ),
+    "bp-lm": _impact_recipe("random"),
+    "woa-lm": _impact_recipe("woa"),
+    "aoa-lm": _impact_recipe("aoa", mu=[0.1, 0.5, 0.9], alpha=[1.0, 5.0, 9.0]),
+    "gan-mlp": Recipe(
+        GradientSettings,
+        {"hidden": (200, 100), "optimizer": "sgd", "min_iterations": 5000},
+        Paper(
+            "Methodology for the Prediction of the Thermal Conductivity of Concrete by Using "
+            "Neural Networks",
+            # 200 rows split 80/20, and 30 test rows.
+            (70, 17, 13),
+            grid={
+                "hidden": [
+                    (200, 100),
+                    *((200, 100, width) for width in (50, 40, 30, 20)),
+                    (200, 100, 50, 25),
+                ]
+            },
+        ),
+    ),
+    "cnn": Recipe(
+        GradientSettings,
+        {
+            "channels": (16, 16, 16),
+            "hidden": (),
+            "dropout": 0.1,
+            "loss": "rmse",
+            "optimizer": "sgd",
+            "learning_rate": 0.01,
+            "halve_after": 500,
+            "batch_size": 30,
+            "scaling": "min-max",
+            # An epoch is at least one iteration, so the iterations decide.
+            "epochs": 2000,
+            "iterations": 2000,
+        },
+        Paper(
+            "The Prediction of Pervious Concrete Compressive Strength Based on a Convolutional "
+            "Neural Network",
+            (70, 0, 30),
+            runs=5,
+            redraws_split=True,
+            rival="bp-lm",
+        ),
+    ),
+}
