@@ -1,0 +1,75 @@
+"""The rows that a contract's exclusions and filters leave out."""
+
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from specimenflow.errors import UserError, suggest
+from specimenflow.origin import FILE, PROBLEM, ROW, SHEET, SPECIMEN
+from specimenflow.quality.checks import truth
+from specimenflow.quality.contract import Exclusion
+from specimenflow.quality.formulas import Formula
+
+
+def in_file(files: pd.Series, pattern: str) -> np.ndarray:
+    """Which paths a user's file name means: the path, its last part, its folder or a wildcard.
+
+    >>> in_file(pd.Series(["2024/a.csv", "b.csv"]), "A.csv")
+    array([ True, False])
+    """
+    wanted = pattern.replace("\\", "/").strip("/").casefold()
+
+    def matches(file: str) -> bool:
+        path = PurePosixPath(file.casefold())
+        names = [str(path), path.name, *map(str, path.parents)]
+        return wanted in names or any(fnmatchcase(name, wanted) for name in names[:2])
+
+    known = files.unique()
+    exact = [file for file in known if file.casefold() == wanted]
+    return files.isin(exact or list(filter(matches, known))).to_numpy()
+
+
+def excluded_by(table: pd.DataFrame, exclusion: Exclusion) -> np.ndarray:
+    """The rows that match every field of the exclusion."""
+    matched = np.ones(len(table), dtype=bool)
+    if exclusion.file:
+        matched &= in_file(table[FILE], exclusion.file)
+    if exclusion.sheet:
+        matched &= table[SHEET].str.strip().str.casefold() == exclusion.sheet.strip().casefold()
+    if exclusion.row is not None:
+        matched &= table[ROW] == exclusion.row
+    if exclusion.specimen:
+        matched &= SPECIMEN in table and table[SPECIMEN] == exclusion.specimen
+    return np.asarray(matched)
+
+
+def passes_filter(table: pd.DataFrame, text: str) -> np.ndarray:
+    """The rows that a filter keeps, and those where a cell that it needs could not be read."""
+    formula = Formula(text)
+    unknown = table[formula.columns].isna().any(axis=1)
+    kept = truth(formula, table) | (unknown & (table[PROBLEM] != "")).to_numpy()
+    if len(table) and not kept.any():
+        seen = [
+            f"{name} holds {', '.join(map(repr, table[name].dropna().unique()[:8].tolist()))}"
+            for name in formula.columns
+        ]
+        raise UserError(f'The filter "{text}" keeps no rows: {"; ".join(seen)}.')
+    return kept
+
+
+def describe(exclusion: Exclusion) -> str:
+    """The rows that an exclusion names, in words."""
+    fields = exclusion.model_dump(exclude={"reason"}, exclude_none=True)
+    return ", ".join(f"{field} {value}" for field, value in fields.items())
+
+
+def nearest_match(table: pd.DataFrame, exclusion: Exclusion) -> str:
+    """A hint for an exclusion that matches nothing."""
+    for name, column in [(exclusion.specimen, SPECIMEN), (exclusion.sheet, SHEET)]:
+        if name and column in table and not (table[column] == name).any():
+            return suggest(name, table[column].dropna().unique()[:200])
+    if exclusion.file and not in_file(table[FILE], exclusion.file).any():
+        return suggest(exclusion.file, table[FILE].unique()[:200])
+    return "Rows are numbered as in the spreadsheet."
