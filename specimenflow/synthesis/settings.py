@@ -36,5 +36,5 @@ class AugmentSettings(Options):
     min_pair_mean: float = Field(0.95, ge=0, le=1)
     min_pair_worst: float = Field(0.75, ge=0, le=1)
     min_quality: float = Field(0.9, ge=0, le=1)
-    min_novelty: float = Field(0.9, ge=0, le=1)
+    min_novelty: float = Field(0.75, ge=0, le=1)
     min_gain: float = Field(0.02, ge=-1, le=1)
