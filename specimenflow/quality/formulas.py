@@ -11,8 +11,16 @@ import numpy as np
 
 from specimenflow.errors import UserError
 
+
+def _equal(left: Any, right: Any) -> Any:
+    """Numbers are equal despite rounding in their last digits: 33.3 + 33.3 + 33.4 is 100."""
+    if all(np.asarray(side).dtype.kind == "f" for side in (left, right)):
+        return np.isclose(left, right, rtol=1e-9, atol=1e-12)
+    return left == right
+
+
 # Each operation under its ONNX name, so that a formula can also become part of a stored model.
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+OPERATIONS: dict[str, Callable[..., Any]] = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mul": operator.mul,
@@ -26,10 +34,10 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "Min": np.minimum,
     "Max": np.maximum,
     "Less": operator.lt,
-    "LessOrEqual": operator.le,
+    "LessOrEqual": lambda left, right: (left < right) | _equal(left, right),
     "Greater": operator.gt,
-    "GreaterOrEqual": operator.ge,
-    "Equal": operator.eq,
+    "GreaterOrEqual": lambda left, right: (left > right) | _equal(left, right),
+    "Equal": _equal,
     "And": np.logical_and,
     "Or": np.logical_or,
     "Not": np.logical_not,
@@ -91,7 +99,7 @@ class Formula:
                     self.build(
                         column,
                         lambda value: value if isinstance(value, str) else np.float64(value),
-                        lambda name, *values: _OPERATIONS[name](*values),
+                        lambda name, *values: OPERATIONS[name](*values),
                     )
                 )
         except TypeError:

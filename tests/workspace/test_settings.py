@@ -1,0 +1,49 @@
+import pytest
+
+from specimenflow.errors import UserError
+from specimenflow.workspace.workspace import Workspace
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    def make(text):
+        (tmp_path / "params.yaml").write_text(text, encoding="utf-8")
+        (tmp_path / "dvc.yaml").write_text("stages: {}\n", encoding="utf-8")
+        return Workspace(tmp_path)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("{split: {fodls: 3}}", 'a, split: "fodls" is not a setting. Did you mean "folds"'),
+        ("{trian: {}}", 'Did you mean "train"'),
+        ("{train: {level: 90}}", "train.level: .* less than 1, but it is 90"),
+        ("{schedule: {timezone: Berlin}}", '"Berlin" is not a time zone'),
+        ("{split: [", "not valid YAML"),
+    ],
+)
+def test_a_mistake_is_named(workspace, settings, message):
+    with pytest.raises(UserError, match=message):
+        workspace(f"studies:\n  a: {settings}\n").study("a")
+
+
+def test_one_study_s_mistake_does_not_stop_another(workspace):
+    made = workspace("studies:\n  a: {trian: 1}\n  b: {train: {seed: 4}}\n")
+    assert made.study("b").settings.train.seed == 4
+
+
+@pytest.mark.parametrize("name", ["a b", "../up", "x;y", "-f", "béton"])
+def test_a_name_that_could_not_go_in_a_command_is_refused(workspace, name):
+    with pytest.raises(UserError, match="cannot name a study"):
+        workspace(f"studies:\n  '{name}': {{}}\n").names()
+
+
+def test_defaults_are_written_out_and_comments_survive(workspace):
+    made = workspace("studies:\n  a:\n    train:\n      seed: 4  # as in the thesis\n  b:\n")
+    made.declare()
+    text = (made.root / "params.yaml").read_text(encoding="utf-8")
+    assert "# as in the thesis" in text
+    assert text.count("max_quarantined") == 2
+    assert made.study("a").settings.train.seed == 4
