@@ -1,0 +1,127 @@
+"""Which rows under a header are measurements, as opposed to totals, footnotes and subheadings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from specimenflow.readers.grid import Grid
+from specimenflow.readers.numbers import EMPTY, NUMBER, TEXT
+from specimenflow.readers.words import knowledge, mentions, says
+
+_STATISTICS: dict[str, list[Callable[[np.ndarray], float]]] = {
+    "sum": [np.sum],
+    "mean": [np.mean],
+    "median": [np.median],
+    "min": [np.min],
+    "max": [np.max],
+    "spread": [np.std, lambda values: np.std(values, ddof=1)],
+}
+_LAST_ROWS = 12  # summary rows are looked for without a label, or without a check, only here
+
+
+@dataclass(frozen=True)
+class Body:
+    """Row indices in a grid."""
+
+    rows: np.ndarray
+    remarks: np.ndarray
+    summaries: np.ndarray
+
+
+def sort_rows(grid: Grid, rows: np.ndarray) -> Body:
+    rows = rows[grid.filled[rows] > 0]
+    remark = _remarks(grid, rows)
+    remarks, rows = rows[remark], rows[~remark]
+    summary = _summaries(grid, rows)
+    return Body(rows[~summary], remarks, rows[summary])
+
+
+def _remarks(grid: Grid, rows: np.ndarray) -> np.ndarray:
+    """Lone texts, and the sparse rows that follow the table after a gap or a lone text."""
+    if not rows.size:
+        return np.zeros(0, bool)
+    filled, numbers = grid.filled[rows], grid.numbers[rows]
+    usual = np.quantile(filled, 0.75)
+    remark = (filled == 1) & (usual > 1)
+    remark[remark] = (grid.kinds[:, rows[remark]] == TEXT).any(axis=0)
+    if grid.fields is not None:  # commas in a footnote split it into cells
+        short = grid.fields[rows] < np.median(grid.fields[rows])
+        remark |= short & (numbers == 0) & (np.median(numbers) > 0)
+    last = len(rows) - 1 - int(np.argmax(((2 * filled > usual) & ~remark)[::-1]))
+    for index in range(last + 1, len(rows)):
+        apart = rows[index] > rows[index - 1] + 1 or remark[index - 1]
+        first_cell = next(kind for kind in grid.kinds[:, rows[index]] if kind != EMPTY)
+        remark[index] |= apart and first_cell == TEXT and filled[index] <= 2 < usual / 2 + 1
+    return remark
+
+
+def _summaries(grid: Grid, rows: np.ndarray) -> np.ndarray:
+    """A label alone does not make a summary: SD may be a mix and Max an operator."""
+    labels = _labels(grid, rows)
+    summary = np.zeros(len(rows), bool)
+    summary[list(labels)] = True
+    measured = np.flatnonzero(~summary)
+    if not measured.size:
+        return ~summary
+    at_end = [index for index in labels if index > measured[-1]]
+    since = 0
+    for index, statistic in sorted(labels.items()):
+        end = int(np.searchsorted(measured, index))
+        if index - 1 not in labels:
+            group, since = measured[since:end], end
+        parts = [group, group[-3:], measured[:end]] if end else []
+        checked = any(_agrees(grid, rows[part], rows[index], statistic) for part in parts)
+        plain = (
+            index in at_end
+            and len(at_end) <= _LAST_ROWS
+            and statistic
+            not in (
+                kind
+                for other, kind in labels.items()
+                if other < measured[-1] and not summary[other]
+            )
+        )
+        plain &= len(at_end) > 1 or statistic in ("sum", "mean")
+        summary[index] = checked or plain or (index - 1 in labels and summary[index - 1])
+    if len(rows) > 3 and not summary.any():
+        summary[-1] = _agrees(grid, rows[:-1], rows[-1], "sum", least=2)
+    return summary
+
+
+def _labels(grid: Grid, rows: np.ndarray) -> dict[int, str]:
+    """The statistic that each labelled row claims to be, by its position in `rows`."""
+    labels: dict[int, str] = {}
+    for column in grid.columns:
+        worded = np.flatnonzero(column.kinds[rows] == TEXT)
+        if not worded.size:
+            continue
+        distinct = pc.dictionary_encode(column.take(rows[worded]).text.combine_chunks())
+        codes = distinct.indices.to_numpy()
+        wordlike = pc.match_substring_regex(distinct.dictionary, r"^\D{2,30}(\(.*\))?\W*$")
+        for code in np.flatnonzero(wordlike.to_numpy(zero_copy_only=False)):
+            text = distinct.dictionary[code].as_py().split("(")[0]
+            for statistic in knowledge("words")["summary"]:
+                topic = f"words.summary.{statistic}"
+                if says(text, topic) or (statistic == "sum" and mentions(text, topic)):
+                    labels |= dict.fromkeys(worded[codes == code].tolist(), statistic)
+    return labels
+
+
+def _agrees(grid: Grid, above: np.ndarray, row: int, statistic: str, least: int = 1) -> bool:
+    """Whether most of a row's numbers are that statistic of the rows `above`, to their rounding."""
+    verdicts = []
+    for column in grid.columns:
+        if column.kinds[row] != NUMBER:
+            continue
+        values = column.values[above]
+        values = values[~np.isnan(values)]
+        if len(values) > 1 and values.any():
+            close = np.isclose(
+                [compute(values) for compute in _STATISTICS[statistic]], column.values[row], 5e-3
+            )
+            # Constant columns, such as a mix's proportions, agree with any replicate.
+            if np.ptp(values) or statistic == "sum":
+                verdicts.append(close.any())
+    return len(verdicts) >= least and np.mean(verdicts) > 0.7

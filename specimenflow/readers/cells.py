@@ -1,0 +1,158 @@
+"""A column of cells read as numbers, at Arrow's speed wherever the cells are plain."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from specimenflow.readers.numbers import AMBIGUOUS, EMPTY, NUMBER, decimal_votes, read_cell
+from specimenflow.readers.words import tidy
+
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_PLAIN = r"^ *[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d{1,2})? *$"
+_SAMPLE = 40
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column. A cell of the kind NUMBER without a value is ambiguous, like `1,234`."""
+
+    text: pa.ChunkedArray
+    kinds: np.ndarray
+    values: np.ndarray
+    units: np.ndarray | None  # where any number has its unit typed beside it; "" for the others
+
+    def __getitem__(self, row: int) -> str:
+        return tidy(self.text[int(row)].as_py() or "")
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        """The cells in `rows`, which ascend."""
+        if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+            index: slice | np.ndarray = slice(int(rows[0]), int(rows[-1]) + 1)
+            text = self.text[index]
+        else:
+            index, text = rows, self.text.take(rows)
+        units = None if self.units is None else self.units[index]
+        return Cells(text, self.kinds[index], self.values[index], units)
+
+    def typed(self) -> np.ndarray:
+        """The cells as they were typed, without spaces around them."""
+        trimmed = pc.utf8_trim_whitespace(self.text).fill_null("")
+        return trimmed.to_pandas().to_numpy(dtype=object)
+
+
+def read_columns(
+    texts: list[pa.ChunkedArray],
+    decimal: str | None,
+    delimiter: str = "",
+    stored: list[np.ndarray] | None = None,
+) -> list[Cells]:
+    """Read a sheet's columns. `stored` has the numbers that a workbook holds as numbers."""
+    typed = texts
+    if stored is not None:
+        typed = [pc.if_else(np.isnan(s), text, None) for s, text in zip(stored, texts, strict=True)]
+    votes = [decimal_votes(_sample(text)) for text in typed]
+    usual = _agreed(sum(votes, Counter()))
+    columns = []
+    for position, text in enumerate(typed):
+        mark = decimal or _decimal_mark(text, votes[position], usual, delimiter, texts[position])
+        kinds, values, units = _read(text, mark or ".")
+        if mark is None:
+            values[_matches(text, AMBIGUOUS)] = np.nan
+        if stored is not None:
+            known = ~np.isnan(stored[position])
+            kinds[known], values[known] = NUMBER, stored[position][known]
+        columns.append(Cells(texts[position], kinds, values, units))
+    return columns
+
+
+def _sample(text: pa.ChunkedArray) -> list[str]:
+    starts = range(0, len(text), max(_SAMPLE, len(text) // 2))
+    return [cell for start in starts for cell in text[start : start + _SAMPLE].to_pylist() if cell]
+
+
+def _agreed(votes: Counter[str]) -> str | None:
+    return next((mark for mark, count in votes.items() if count >= 0.9 * votes.total()), None)
+
+
+def _decimal_mark(
+    text: pa.ChunkedArray,
+    votes: Counter[str],
+    usual: str | None,
+    delimiter: str,
+    shown: pa.ChunkedArray,
+) -> str | None:
+    """The column's own evidence counts first, then the sheet's. None if neither settles it."""
+    if mark := _agreed(votes) if votes else usual:
+        return mark
+    marked = text.filter(_matches(text, r"\d[.,]\d"))[:5000].to_pylist()
+    if votes := decimal_votes(marked):
+        return _agreed(votes)
+    doubtful = "".join(cell for cell in marked if re.match(AMBIGUOUS, cell))
+    if not doubtful or (delimiter == "," and "," not in doubtful):
+        return "."
+    hundreds = _matches(shown, r"^\s*[1-9]\d\d\s*$").any()
+    if "," in doubtful:  # 932 beside 1,040 shows what the comma is for
+        return "." if hundreds and not _matches(shown, r"^\s*[1-9]\s*$").any() else None
+    return None if hundreds or delimiter == ";" else "."
+
+
+def _read(text: pa.ChunkedArray, mark: str) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    values = np.empty(len(text))
+    kinds = np.full(len(text), NUMBER, np.uint8)
+    units = None
+    for start, chunk in _chunks(text):
+        part = values[start : start + len(chunk)]
+        part[:] = _plain_numbers(chunk if mark == "." else _swap_marks(chunk))
+        odd = ~np.isfinite(part)
+        if not odd.any():
+            continue
+        distinct = chunk.filter(odd).fill_null("").dictionary_encode()
+        read = [read_cell(cell, mark) for cell in distinct.dictionary.to_pylist()]
+        rows, codes = start + np.flatnonzero(odd), distinct.indices.to_numpy()
+        kinds[rows] = np.array([cell.kind for cell in read], np.uint8)[codes]
+        values[rows] = np.array([cell.value for cell in read])[codes]
+        if any(cell.unit for cell in read):
+            units = np.full(len(text), "", object) if units is None else units
+            units[rows] = np.array([cell.unit or "" for cell in read], object)[codes]
+    return kinds, values, units
+
+
+def _chunks(text: pa.ChunkedArray) -> Iterator[tuple[int, pa.Array]]:
+    start = 0
+    for chunk in text.chunks:
+        if len(chunk):
+            yield start, chunk
+        start += len(chunk)
+
+
+def _plain_numbers(chunk: pa.Array) -> np.ndarray:
+    """The cells that are numbers with a decimal point; NaN for the others."""
+    try:
+        chunk[:8].cast(pa.float64())  # a cast takes long to fail on a whole column of words
+        return chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        plain = pc.if_else(pc.match_substring_regex(chunk, _PLAIN), chunk, None)
+        digits = pc.replace_substring(pc.ascii_trim_whitespace(plain), ",", "")
+        return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _swap_marks(chunk: pa.Array) -> pa.Array:
+    valid, offsets, letters = chunk.buffers()
+    swapped = pa.py_buffer(letters.to_pybytes().translate(_SWAP_MARKS))
+    return pa.StringArray.from_buffers(len(chunk), offsets, swapped, valid, offset=chunk.offset)
+
+
+def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
+
+
+def fill_down(cells: Cells) -> Cells:
+    """Give each empty cell the one above it."""
+    rows = np.maximum.accumulate(np.where(cells.kinds != EMPTY, np.arange(len(cells.kinds)), 0))
+    units = None if cells.units is None else cells.units[rows]
+    return Cells(cells.text.take(rows), cells.kinds[rows], cells.values[rows], units)

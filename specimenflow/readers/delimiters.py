@@ -1,0 +1,73 @@
+"""What separates the cells of a text file."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable
+
+SPACES = " "
+_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?\s*")
+_SAMPLE = 50_000  # characters
+_WORD = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]](?!\S))?')
+
+
+def find_delimiter(text: str) -> str:
+    """The delimiter that leaves a header and the most digits standing as whole numbers."""
+    if declared := re.match(r'"?sep=(.)"?[\r\n]', text):
+        return declared[1]
+    lines = _sample(text)
+    with_digits = [bool(re.search(r"\d", line)) for line in lines]
+    scores = {}
+    for delimiter in "\t;|,":
+        rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
+        body = [row for row, digits in zip(rows, with_digits, strict=True) if digits] or rows
+        widths = Counter(len(row) for row in body if len(row) > 1)
+        if widths and widths.total() >= len(body) / 2:
+            width, agreeing = widths.most_common(1)[0]
+            headed = any(len(row) >= width and not _digits([row]) for row in rows)
+            scores[delimiter] = (headed, _digits(rows), agreeing)
+    best = max(scores, key=scores.__getitem__, default=None)
+    if best and scores[best][0]:
+        return best
+    words = [line.split() for line in lines]
+    if _digits(words) > 1.2 * (scores[best][1] if best else 0) and _usual_width(words)[0] > 1:
+        return SPACES
+    one_column = best == "," and all(map(_NUMBER.fullmatch, lines[1:]))
+    return "\t" if one_column or best is None else best
+
+
+def spaces_to_tabs(text: str) -> str:
+    """Cells that spaces line up. Where names have spaces in them, cells are two or more apart."""
+    sample = _sample(text)
+    splitters: list[Callable[[str], list[str]]] = [_split_words, _split_wide]
+
+    def agreement(split: Callable[[str], list[str]]) -> int:
+        width, count = _usual_width([split(line) for line in sample])
+        return count if width > 1 else 0
+
+    split = max(splitters, key=agreement)
+    return "\n".join("\t".join(split(line)) for line in re.split(r"\r\n?|\n", text))
+
+
+def _split_words(line: str) -> list[str]:
+    """A unit in brackets stays with the name before it."""
+    if '"' in line or (("(" in line or "[" in line) and line.lstrip()[0] not in "(["):
+        return _WORD.findall(line)
+    return line.split()
+
+
+def _split_wide(line: str) -> list[str]:
+    return re.split(r"\s{2,}|\t", line.strip())
+
+
+def _sample(text: str) -> list[str]:
+    lines = [line for line in re.split(r"[\r\n]+", text[:_SAMPLE]) if line.strip()]
+    return lines if len(lines) <= 80 else lines[:40] + lines[-41:-1] + lines[40:-41][::50]
+
+
+def _digits(rows: list[list[str]]) -> int:
+    return sum(len(cell.strip()) for row in rows for cell in row if _NUMBER.fullmatch(cell))
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+    return Counter(map(len, rows)).most_common(1)[0]

@@ -1,0 +1,102 @@
+"""A name and a unit for each column, from a header of one or several rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from specimenflow.readers.delimiters import SPACES
+from specimenflow.readers.grid import Grid
+from specimenflow.readers.layout import Block
+from specimenflow.readers.settings import FileSettings
+from specimenflow.readers.units import parse_unit, split_header, unit_after
+from specimenflow.readers.words import name_key, says, tidy
+
+
+@dataclass(frozen=True)
+class Heading:
+    """`text` is the header as it is shown; `names` are the ways to call it, without the unit."""
+
+    text: str
+    names: tuple[str, ...]
+    unit: str | None
+    group: str = ""
+
+
+def read_headings(grid: Grid, block: Block, settings: FileSettings) -> list[Heading]:
+    """One heading for each column of the grid. Its text is empty where the header is."""
+    if not block.header:
+        lettered = map(grid.letter, range(len(grid.columns)))
+        return [_heading(letter, "", "", False, settings) for letter in lettered]
+    rows = block.header[:-1] if block.units_row else block.header
+    names = _names(grid, rows[-1], block)
+    units = grid.row(block.header[-1]) if block.units_row else [""] * len(names)
+    levels = [_spread(grid, row, names) for row in rows[:-1]]
+    groups = [" ".join(dict.fromkeys(filter(None, up))) for up in zip(*levels, strict=True)]
+    groups = groups or [""] * len(names)
+    # A name that is too long for its cell is often continued in the cell below.
+    wrapped = len(set(filter(None, groups))) == sum(map(bool, groups)) > 0.6 * sum(map(bool, names))
+    repeated = Counter(names)
+    headings = []
+    for name, group, unit in zip(names, groups, units, strict=True):
+        if group and name != group and parse_unit(name) and not unit:
+            name, group, unit = group, "", name
+        if not name or name == group:
+            name, group = group, ""
+        vague = repeated[name] > 1 or name[:1].isdigit() or says(name, "words.statistic")
+        headings.append(_heading(name, group, unit, wrapped or vague, settings))
+    return headings
+
+
+def _names(grid: Grid, row: int, block: Block) -> list[str]:
+    names = grid.row(row)
+    if grid.fields is not None and grid.delimiter in (SPACES, "\t") and block.data.size:
+        extra = grid.fields[row] - np.median(grid.fields[block.data[:100]])
+        if extra == 1 and (names[0] == "#" or names[0].endswith(":")):
+            return [*names[1:], ""]
+        if extra == -1 and grid.kinds[grid.fields[row], block.data[:100]].all():
+            return ["", *names[:-1]]  # R leaves out the header of its row names
+    return [re.sub(r"^#\s*(?=\w)(?!of\b)", "", names[0]), *names[1:]]
+
+
+def _spread(grid: Grid, row: int, names: list[str]) -> list[str]:
+    """Each group name over all its columns: the merged ones, or else up to the next name."""
+    cells = grid.row(row)
+    merged = any(width > 1 for (top, _), width in grid.spans.items() if top == row)
+    reach, group = 0, ""
+    for i, cell in enumerate(cells):
+        if cell:
+            group = cell
+            reach = i + grid.spans.get((row, i), 1) if merged else len(cells)
+        if not names[i]:
+            reach = 0
+        elif i < reach:
+            cells[i] = group
+    return cells
+
+
+def _heading(text: str, group: str, unit_cell: str, join: bool, settings: FileSettings) -> Heading:
+    if not text:
+        return Heading("", (), None)
+    name, unit = split_header(text)
+    group_name, group_unit = split_header(group)
+    if group and parse_unit(group):
+        group_name, group_unit = "", parse_unit(group)
+    below = unit_cell[1:-1] if re.fullmatch(r"\(.*\)|\[.*\]", unit_cell) else unit_cell
+    below = "" if re.fullmatch(r"[-–—/1 ]*|units?:?", below.lower()) else below
+    shown_unit = None if unit else below or group_unit
+    if shown_unit:
+        unit = unit_after(name, shown_unit) or parse_unit(shown_unit)
+    joined = tidy(f"{group_name} {name}")
+    if join and group_name:
+        text, names = f"{group_name} {text}", [joined, name]
+        names += [] if name[0].isdigit() or says(name, "words.statistic") else [group_name]
+    else:
+        names = [name, joined]
+    if shown_unit:
+        text = f"{text} ({shown_unit})"
+    for header, given in settings.units.items():
+        if name_key(header) in map(name_key, (text, names[0])):
+            unit = parse_unit(given) or given
+    return Heading(text, tuple(dict.fromkeys(names)), unit, group)

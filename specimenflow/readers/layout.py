@@ -1,0 +1,219 @@
+"""Where a grid's tables are: each a header with rows of data below it."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from specimenflow.errors import UserError
+from specimenflow.readers.grid import Grid
+from specimenflow.readers.numbers import EMPTY, NUMBER, TEXT
+from specimenflow.readers.units import parse_unit
+from specimenflow.readers.words import name_key
+
+_LOOKED_AT = 2000  # rows, spread over the grid, that say which columns hold numbers
+
+
+@dataclass(frozen=True)
+class Block:
+    """Row indices in a grid. Rows between the block before and `header` are its preamble."""
+
+    header: list[int]  # from the top: group names, if any, then names, then units, if any
+    units_row: bool
+    body: range
+    data: np.ndarray  # the rows of `body` that are mostly numbers
+
+    @property
+    def top(self) -> int:
+        return self.header[0] if self.header else self.body.start
+
+
+def find_blocks(grid: Grid, header: list[int] | None = None) -> list[Block]:
+    """The grid's blocks, from the top. `header` gives the header's row numbers, if it is known."""
+    numeric = _numeric_columns(grid)
+    numbers = (grid.kinds[numeric] == NUMBER).sum(axis=0, dtype=np.int16)
+    words = (grid.kinds[numeric] == TEXT).sum(axis=0, dtype=np.int16)
+    data = np.flatnonzero(numbers > words)
+    if header is not None:
+        headers = [_given_header(grid, header)]
+    elif not data.size:
+        headers = _first_full_row(grid)
+    else:
+        headers = _Headers(grid, numeric, data).find(np.flatnonzero(words > numbers))
+    blocks = []
+    ends = [rows[0] for rows in headers[1:]] + [len(grid)]
+    for rows, end in zip(headers, ends, strict=False):
+        start = rows[-1] + 1 if rows else 0
+        first, last = np.searchsorted(data, [start, end])
+        units_row = len(rows) > 1 and is_units_row(grid.row(rows[-1]))
+        blocks.append(Block(rows, units_row, range(start, end), data[first:last]))
+    return blocks
+
+
+def is_units_row(cells: list[str]) -> bool:
+    """
+    >>> is_units_row(["", "kg/m3", "[-]", "(furlong)"]), is_units_row(["Mix", "N", "Cement"])
+    (True, False)
+    """
+    said = [cell for cell in cells if not re.fullmatch(r"[-–—/1()\[\] ]*|units?:?", cell.lower())]
+    units = sum(bool(parse_unit(cell) or re.fullmatch(r"\(.*\)|\[.*\]", cell)) for cell in said)
+    return units > 0 and 2 * units >= len(said) and not any(re.match(r"\d+[.,]\d", c) for c in said)
+
+
+def _numeric_columns(grid: Grid) -> np.ndarray:
+    rows = np.flatnonzero(grid.numbers)
+    if not rows.size:
+        return np.zeros(len(grid.columns), bool)
+    rows = rows[:: len(rows) // _LOOKED_AT + 1]
+    rows = rows[2 * grid.filled[rows] >= np.quantile(grid.filled[rows], 0.75)]
+    numbers = (grid.kinds[:, rows] == NUMBER).sum(axis=1)
+    return (numbers > 0) & (numbers >= (grid.kinds[:, rows] == TEXT).sum(axis=1))
+
+
+def _given_header(grid: Grid, numbers: list[int]) -> list[int]:
+    if outside := [number for number in numbers if number not in grid.rows]:
+        raise UserError(f"{grid.place} has no row {outside[0]}, which `header` names.")
+    return np.flatnonzero(np.isin(grid.rows, numbers)).tolist()
+
+
+def _first_full_row(grid: Grid) -> list[list[int]]:
+    """The header of a table without numbers."""
+    return [[int(np.argmax(grid.filled > grid.filled.max() / 2))]]
+
+
+@dataclass
+class _Headers:
+    """Tells the rows of words that head a table from those that are bad rows within one."""
+
+    grid: Grid
+    numeric: np.ndarray
+    data: np.ndarray
+
+    def find(self, wordy: np.ndarray) -> list[list[int]]:
+        found: list[list[int]] = []
+        following = np.searchsorted(self.data, wordy)
+        gaps, starts = np.unique(following, return_index=True)
+        for gap, rows in zip(gaps, np.split(wordy, starts[1:]), strict=False):
+            if gap == len(self.data):
+                break
+            below = self.grid.kinds[:, self.data[gap : gap + 20]] == NUMBER
+            header = self._header(rows[-50:].tolist(), self.numeric & below.any(axis=1))
+            if header and (not found or self._starts_table(header, found[-1])):
+                found.append(header)
+        first = self._header_with_numbers()
+        if first and (not found or found[0][0] > first[0]):
+            found.insert(0, first)
+        return [self._with_numbers_below(header) for header in found]
+
+    def _header(self, rows: list[int], columns: np.ndarray) -> list[int]:
+        """The last rows of words that cover the numeric `columns` below them."""
+        grid, least = self.grid, min(2, int(self.grid.filled[self.data].max()))
+        covering = [
+            row
+            for row in rows
+            if 2 * (grid.kinds[columns, row] == TEXT).sum() >= columns.sum()
+            and grid.filled[row] >= least
+            and self._is_worded(row, columns)
+        ]
+        units = next((row for row in reversed(rows) if is_units_row(grid.row(row))), None)
+        above_units = [row for row in covering if units is not None and units - 2 <= row < units]
+        if units is not None and above_units and covering[-1] <= units:
+            header = [above_units[-1], units]
+        elif covering:
+            header = [covering[-1]]
+            if header[0] - 1 in covering and self._is_bad_first_row(header[0], columns):
+                header = [header[0] - 1]
+            elif header[0] + 1 in rows and self._completes(header[0], header[0] + 1):
+                header.append(header[0] + 1)
+        else:
+            return []
+        while len(header) < 4 and self._heads_groups(header[0] - 1, header[0]):
+            header.insert(0, header[0] - 1)
+        return header
+
+    def _is_worded(self, row: int, columns: np.ndarray) -> bool:
+        """`<0.5`, `10-20` and `#DIV/0!` are bad numbers, not names."""
+        cells = [self.grid.columns[i][row] for i in np.flatnonzero(columns)]
+        return any(re.search(r"[^\W\d_]|%", c) and not re.fullmatch(r"#.*[!?]", c) for c in cells)
+
+    def _is_bad_first_row(self, row: int, columns: np.ndarray) -> bool:
+        """Words under a complete header that are too few, or too alike, to be a second header."""
+        above = self.grid.row(row - 1)
+        if self.grid.filled[row - 1] < self.grid.filled[row] or len(set(above)) == 1:
+            return False
+        cells = [self.grid.columns[i][row] for i in np.flatnonzero(columns)]
+        complete = len({cell for cell in above if cell}) == self.grid.filled[row - 1]
+        return complete and len(set(cells)) == 1 and not above[0].endswith(":")
+
+    def _completes(self, row: int, below: int) -> bool:
+        """Whether `below` names only the columns under the group names of `row`."""
+        upper, lower = self.grid.row(row), self.grid.row(below)
+        grouped = [
+            i for i, cell in enumerate(lower) if cell and i and upper[i] in ("", upper[i - 1])
+        ]
+        grouped = [i for i in grouped if any(upper[:i])]
+        under = {*grouped, *(i - 1 for i in grouped)}
+        return bool(grouped) and all(
+            cell in ("", upper[i]) or is_units_row([cell])
+            for i, cell in enumerate(lower)
+            if i not in under
+        )
+
+    def _heads_groups(self, row: int, names: int) -> bool:
+        """Whether `row` is part of the header below it, and not a title or a preamble's entry."""
+        if row < 0 or not self.grid.filled[row]:
+            return False
+        upper, lower = self.grid.row(row), self.grid.row(names)
+        used = [i for i, cell in enumerate(upper) if cell]
+        width = [i for i, cell in enumerate(lower) if cell]
+        if self.grid.numbers[row] or any(upper[i].endswith(":") for i in used) or not width:
+            return False
+        if used == width and len(used) > 2:
+            return not is_units_row(upper) and self.grid.fields is None or self._as_wide(row, names)
+        entry = used[0] <= width[0] and used[-1] - used[0] < min(3, len(used))
+        return not entry or any(not lower[i] for i in used if i > 0 or len(used) > 1)
+
+    def _as_wide(self, row: int, other: int) -> bool:
+        fields = self.grid.fields
+        return fields is not None and fields[row] == fields[other] and self.grid.delimiter != " "
+
+    def _starts_table(self, header: list[int], last: list[int]) -> bool:
+        grid = self.grid
+        names, before = (
+            {name_key(cell) for row in rows for cell in grid.row(row) if cell}
+            for rows in (header, last)
+        )
+        words = grid.kinds[self.numeric, header[-1]] == TEXT
+        return (
+            2 * len(names & before) >= len(names)
+            or is_units_row(grid.row(header[-1]))
+            or grid.filled[header].max() > grid.filled[last].max()
+            or (
+                len(names) > 1
+                and grid.filled[header[0] - 1] <= 1
+                and not grid.numbers[header[-1]]
+                and (words.sum() > 1 or grid.filled[header[-1]] < grid.filled[last].max())
+            )
+            or (words.all() and len(words) > 2 and len(names) >= grid.filled[header[-1]])
+        )
+
+    def _header_with_numbers(self) -> list[int]:
+        """A first full row such as `Mix, w/c, 7, 28` or `Mix, 7 d, 28 d`."""
+        grid = self.grid
+        usual = np.median(grid.filled[self.data[:_LOOKED_AT]])
+        row = int(np.argmax((grid.filled >= usual - 1) & (grid.filled > 1)))
+        if not grid.numbers[row] or row + 1 >= len(grid) or grid.filled[row] < 3:
+            return []
+        odd = [
+            c.kinds[row] == TEXT or (c.units is not None and c.units[row] and not c.units[row + 1])
+            for c, numeric in zip(grid.columns, self.numeric, strict=True)
+            if numeric and c.kinds[row] != EMPTY
+        ]
+        return [row] if any(odd) and row + 1 in self.data[:100] else []
+
+    def _with_numbers_below(self, header: list[int]) -> list[int]:
+        """Ages such as 7, 28 and 90 under the group name "Strength" look like a row of data."""
+        below = header[-1] + 1
+        if below + 1 < len(self.grid) and self._completes(header[-1], below):
+            return [*header, below]
+        return header

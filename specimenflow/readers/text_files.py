@@ -1,0 +1,172 @@
+"""A delimited text file as a grid."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from specimenflow.errors import UserError
+from specimenflow.readers.cells import read_columns
+from specimenflow.readers.delimiters import SPACES, find_delimiter, spaces_to_tabs
+from specimenflow.readers.grid import Grid, check_width
+from specimenflow.readers.numbers import TEXT
+from specimenflow.readers.settings import FileSettings
+
+# Unrestricted detection turns the "²" of 8-bit exports into other letters.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# Preambles and footers are ragged. Between them, Arrow reads the lines that are all alike.
+_HEAD_LINES, _TAIL_CHARACTERS, _BATCH_LINES = 64, 1000, 20_000
+
+Part = tuple[list[pa.ChunkedArray], np.ndarray]  # columns, and the number of cells in each line
+
+
+def text_grids(path: Path, settings: FileSettings, piece: int | None = None) -> Iterator[Grid]:
+    """The file as one grid, or as grids of about `piece` characters each."""
+    text = _decode(path, settings.encoding)
+    delimiter = settings.delimiter or find_delimiter(text)
+    start, first_row = 0, 1
+    while start < len(text):
+        end = len(text) if piece is None else _end_of_row(text, start, start + piece)
+        grid = _grid(path, text[start:end], delimiter, settings.decimal, first_row)
+        yield grid
+        start, first_row = end, first_row + len(grid)
+
+
+def _decode(path: Path, encoding: str | None) -> str:
+    choices = [encoding] if encoding else _ENCODINGS
+    decoded = charset_normalizer.from_path(
+        path, cp_isolation=choices, threshold=100, preemptive_behaviour=False
+    ).best()
+    if decoded is None:
+        raise UserError(
+            f"{path.name} is not text in {' or '.join(choices)}. Save it as UTF-8, or name its code "
+            "page under `read` in the contract, such as `encoding: cp1251`."
+        )
+    text = str(decoded).replace("\0", "").removesuffix("\x1a")
+    if len(re.findall(r"[\x01-\x08\x0e-\x1a]", text[:2000])) > 4 or text.startswith(
+        ("<?x", "%PDF")
+    ):
+        raise UserError(f"{path.name} is neither a table in text nor a workbook. Save it as CSV.")
+    return text
+
+
+def _end_of_row(text: str, start: int, near: int) -> int:
+    """The first line end after `near` that is not inside quotes, if there is one close by."""
+    ends = [line.end() for line in islice(_LINE.finditer(text, near), 100)] or [len(text)]
+    return next((end for end in ends if text.count('"', start, end) % 2 == 0), ends[0])
+
+
+def _grid(path: Path, text: str, delimiter: str, decimal: str | None, first_row: int) -> Grid:
+    try:
+        if delimiter == SPACES:
+            parts = list(_parts(spaces_to_tabs(text), "\t", path))
+        else:
+            parts = list(_parts(text, delimiter, path))
+    except csv.Error:
+        raise UserError(
+            f'{path.name} has a cell of more than 100,000 characters. Look for a quote (") that is '
+            "never closed."
+        ) from None
+    fields = np.concatenate([counts for _, counts in parts] or [np.empty(0, np.int16)])
+    texts = [
+        pa.chunked_array(
+            [
+                chunk
+                for columns, counts in parts
+                for chunk in (
+                    columns[i].chunks
+                    if i < len(columns)
+                    else [pa.array([None] * len(counts), "str")]
+                )
+            ]
+        )
+        for i in range(fields.max(initial=0))
+    ]
+    rows = np.arange(first_row, first_row + len(fields))
+    columns = read_columns(texts, decimal, delimiter)
+    grid = Grid(path, "", columns, rows, delimiter=delimiter, fields=fields)
+    if '"' in text:
+        _refuse_open_quotes(grid)
+    return grid
+
+
+def _parts(text: str, delimiter: str, path: Path) -> Iterator[Part]:
+    position = 0
+
+    def lines(end: int) -> Iterator[str]:
+        nonlocal position
+        for line in _LINE.finditer(text, position, end):
+            position = line.end()
+            yield line[0]
+
+    def ragged(end: int, limit: int | None = None) -> Iterator[Part]:
+        rows = islice(csv.reader(lines(end), delimiter=delimiter, skipinitialspace=True), limit)
+        while batch := list(islice(rows, _BATCH_LINES)):
+            yield _from_rows(batch, path)
+
+    yield from ragged(len(text), _HEAD_LINES)
+    tail = text.rfind("\n", 0, max(0, len(text) - _TAIL_CHARACTERS)) + 1
+    # Arrow does not take a quote after a space for a quote.
+    if (
+        tail > position
+        and text.count('"', tail) % 2 == 0
+        and f'{delimiter} "' not in text[:position]
+    ):
+        try:
+            yield _from_even_lines(text[position:tail], delimiter, path)
+            position = tail
+        except pa.ArrowInvalid:
+            pass
+    yield from ragged(len(text))
+
+
+def _from_rows(rows: list[list[str]], path: Path) -> Part:
+    check_width(max(map(len, rows)), path.name)
+    columns: Iterable[tuple[str | None, ...]] = zip_longest(*rows)
+    texts = [pa.chunked_array([[cell or None for cell in cells]], pa.string()) for cells in columns]
+    return texts, np.array([len(row) for row in rows], np.int16)
+
+
+def _from_even_lines(text: str, delimiter: str, path: Path) -> Part:
+    first = next(csv.reader((line[0] for line in _LINE.finditer(text)), delimiter=delimiter))
+    check_width(len(first), path.name)
+    names = [str(position) for position in range(len(first))]
+    table = arrow_csv.read_csv(
+        pa.py_buffer(text.encode()),
+        arrow_csv.ReadOptions(column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values='"' in text, ignore_empty_lines=False
+        ),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return table.columns, np.full(len(table), len(names), np.int16)
+
+
+def _refuse_open_quotes(grid: Grid) -> None:
+    """A lone quote, such as a ditto mark, takes the rows below it into one cell."""
+    mark = re.escape("\t" if grid.delimiter == SPACES else grid.delimiter)
+    others = max(1, int(np.median(grid.fields if grid.fields is not None else 1)) - 1)
+    swallowed = rf"^(?:[^{mark}]*{mark}){{{min(others, 20)}}}"
+    for column in grid.columns:
+        words = np.flatnonzero(column.kinds == TEXT)
+        text = column.take(words).text
+        for index in np.flatnonzero(pc.match_substring(text, "\n").to_numpy()):
+            cell = text[index].as_py()
+            if re.match(swallowed, cell) and re.search(rf"{mark}\s*[\d.,]+\s*({mark}|$|\n)", cell):
+                raise UserError(
+                    f'{grid.place}, row {grid.rows[words[index]]}: a quote (") is not closed, so '
+                    "the rows below it would be read as one cell. Remove or close it."
+                )

@@ -1,0 +1,188 @@
+"""Units as people write them in headers, and conversion between them."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from specimenflow.errors import UserError
+from specimenflow.readers.words import knowledge, mentions, tidy
+
+if TYPE_CHECKING:
+    import pint
+
+_LATEX = [
+    (r"\\(mathrm|text|textrm|rm|si|unit)\b|\\[,;! ]", " "),
+    (r"\^?\{?\\(circ|degree|textdegree)\}?\s*", "°"),
+    (r"\\(mu|micro|textmu)\s*", "µ"),
+    (r"\\(cdot|times)|[⋅∙*×]", "·"),
+    (r"\\%", "%"),
+    (r"\s*[{}$]+\s*|</?sup>", ""),
+    (r"\s+(in an?|per)\s+(\S+).*", r"/\2"),  # "kg in a m^3 mixture"
+]
+_FACTOR = re.compile(r"(\D+?)\^?(-?[1-4])?")
+_RAISED = str.maketrans("-1234", "⁻¹²³⁴")
+_BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))*)\)|\[([^][]*)\]")
+_SHARES = {"wt%", "vol%", "at%", "mol%"}
+
+
+@lru_cache(maxsize=4096)
+def parse_unit(text: str) -> str | None:
+    r"""The usual spelling of a unit, or None if `text` is not one.
+
+    >>> [parse_unit(t) for t in ["[Mpa]", "kg m-3", r"$^\circ$C", "W/m.K", "Mean"]]
+    ['MPa', 'kg/m³', '°C', 'W/(m·K)', None]
+    """
+    text = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", tidy(text)))
+    text = text.replace("μ", "µ").replace("−", "-").replace("**", "^")
+    if inside := _BRACKETS.fullmatch(text):
+        text = inside[1] or inside[2] or ""
+    if not text or len(text) > 40:
+        return None
+    for pattern, plain in _LATEX:
+        text = re.sub(pattern, plain, text).strip()
+    if re.fullmatch(r"% ?(of|by wt|bwo|L0$).*", text):
+        return "%"
+    return _symbol(text) or _compound(text)
+
+
+@lru_cache(maxsize=4096)
+def split_header(header: str) -> tuple[str, str | None]:
+    """A header's name and its unit.
+
+    >>> [split_header(h) for h in ["Strength_MPa", "Temp (C)", "Cement (C)", "Load, kN"]]
+    [('Strength', 'MPa'), ('Temp', '°C'), ('Cement (C)', None), ('Load', 'kN')]
+    """
+    header = tidy(header).translate(str.maketrans("（）［］【】", "()[][]"))
+    for found in reversed(list(_BRACKETS.finditer(header))):
+        name = tidy(f"{header[: found.start()]} {header[found.end() :]}").rstrip(" :*")
+        inside = found[1] or found[2] or ""
+        unit = unit_after(name, inside) or unit_after(name, inside.split(",")[0])
+        if name and unit:
+            return name, unit
+    for gap in re.finditer(r"\s*[,/]\s*| in |[_ ]|(?=%$)", header):
+        name, tail = header[: gap.start()], header[gap.end() :]
+        if name and (unit := _cued(name, tail) or _bare_unit(name, tail)):
+            return name, unit
+    return header, None
+
+
+def unit_after(name: str, text: str) -> str | None:
+    """The unit that `text`, in brackets or in a units row, gives the quantity called `name`."""
+    letter = text.strip("()[] ")
+    if cued := _cued(name, letter):
+        return cued
+    # "Water (W)" and "Metakaolin (M)" introduce an abbreviation.
+    if letter.isupper() and len(letter) <= 2 and name.upper().startswith(letter[0]):
+        return None
+    return parse_unit(text)
+
+
+def kind_of(unit: str | None) -> str | None:
+    """Which of time, force, length, area, stress and strain a machine measures in `unit`."""
+    return next(
+        (kind for kind, scale in knowledge("units")["scales"].items() if unit in scale), None
+    )
+
+
+def convert(values: Any, from_unit: str, to_unit: str) -> Any:
+    """A number or an array in another unit.
+
+    >>> convert(2.5, "kN", "N")
+    2500.0
+    """
+    have, want = (parse_unit(unit) or unit for unit in (from_unit, to_unit))
+    if have == want:
+        return values
+    if (kind := kind_of(have)) and kind == kind_of(want):
+        scale = knowledge("units")["scales"][kind]
+        return values * (scale[have] / scale[want])
+    source, target = _pint_unit(have), _pint_unit(want)
+    if (
+        source is None
+        or target is None
+        or {have, want} <= _SHARES  # converting these takes densities or molar masses
+        or not source.is_compatible_with(target)
+    ):
+        raise UserError(f"{from_unit} cannot be converted to {to_unit}")
+    return _registry().Quantity(values, source).m_as(target)
+
+
+def compatible(unit: str, other: str) -> bool:
+    """Whether one unit can be converted to the other."""
+    try:
+        convert(1.0, unit, other)
+    except UserError:
+        return False
+    return True
+
+
+def _cued(name: str, text: str) -> str | None:
+    for cue, units in knowledge("units")["cued"].items():
+        if text.upper() in units and mentions(name, f"units.cues.{cue}"):
+            return units[text.upper()]
+    return None
+
+
+def _bare_unit(name: str, tail: str) -> str | None:
+    """A unit without brackets must be unlike a word, an abbreviation or a ratio such as W/B."""
+    if re.fullmatch(r"[A-Za-z](\W?[A-Za-z\d])?\d?", tail) and tail not in ("mm", "cm", "kN", "kg"):
+        return parse_unit(tail) if tail in ("mm2", "mN", "um", "Pa", "m/s", "m3", "Hz") else None
+    if tail.lower() in ("min", "bar", "day", "week", "month", "year", "degree", "second", "sec"):
+        return _symbol(tail) if mentions(name, "units.cues.duration") else None
+    if name[-1].isdigit() and _symbol(tail) in ("%", "day", "h", "mm"):
+        return None  # "Strength 28 days" and "Sieve 10 mm" name a condition
+    ratio = re.sub(r"^(kg|g|lb|N|mm)[_ ](?:per[_ ])?(\w+\d|mm|min)$", r"\1/\2", tail)
+    return parse_unit(ratio.replace("_", " "))
+
+
+def _symbol(text: str) -> str | None:
+    if text in knowledge("units")["symbols"]:
+        return text
+    if len(text) <= 2 and text.isupper() and text not in ("KN", "KG", "MM", "Н"):
+        return None
+    return _spellings().get(text.lower())
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    known = knowledge("units")
+    spellings = {symbol.lower(): symbol for symbol in known["symbols"] if len(symbol) > 1}
+    del spellings["mn"]  # manganese, or either of mN and MN
+    return spellings | {text: unit for unit, texts in known["spellings"].items() for text in texts}
+
+
+def _compound(text: str) -> str | None:
+    """Whatever follows a slash divides, as in W/m·K."""
+    above: list[str] = []
+    below: list[str] = []
+    for position, part in enumerate(text.split("/")):
+        if position == 0 and part.strip() == "1" and "/" in text:
+            continue
+        for factor in re.split(r"[ ·.]+|-(?!\d)|(?<=\w)(?=°)", part.strip(" ()")):
+            found = _FACTOR.fullmatch(factor)
+            symbol = found and _symbol("m" if factor in ("M2", "M3") and position else found[1])
+            if not found or not symbol or found[2] == "1":
+                return None
+            power = int(found[2] or 1)
+            raised = str(abs(power)).translate(_RAISED) if abs(power) > 1 else ""
+            (below if (power < 0) != (position > 0) else above).append(symbol + raised)
+    if not below and re.fullmatch(r"[A-Zgsdth]\d", text):  # a label such as M2
+        return None
+    divisor = f"({'·'.join(below)})" if len(below) > 1 else "".join(below)
+    return ("·".join(above) or "1") + (f"/{divisor}" if below else "")
+
+
+@cache
+def _registry() -> "pint.UnitRegistry":
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@cache
+def _pint_unit(unit: str) -> "pint.Unit | None":
+    try:
+        return _registry().parse_units(knowledge("units")["pint"].get(unit, unit))
+    except Exception:  # Pint's parser lets assertion, token and type errors through
+        return None

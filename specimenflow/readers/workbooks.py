@@ -1,0 +1,97 @@
+"""The worksheets of an xls, xlsx, xlsb or ods workbook as grids."""
+
+import datetime
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import python_calamine as calamine
+
+from specimenflow.errors import UserError, suggest
+from specimenflow.readers.cells import read_columns
+from specimenflow.readers.grid import Grid, check_width, place_of
+from specimenflow.readers.settings import FileSettings
+from specimenflow.readers.words import name_key
+from specimenflow.readers.workbook_xml import DAMAGE, Markup, read_markup
+
+
+def workbook_grids(
+    path: Path, settings: FileSettings, skip: Callable[[str], bool], notes: list[str]
+) -> Iterator[Grid]:
+    """The sheets that `settings` names, or else the visible ones, except those to `skip`."""
+    try:
+        markup = read_markup(path)
+        with path.open("rb") as file:  # so that the content decides the format, not the suffix
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        for name in _chosen(book, path, settings.sheets, notes):
+            if not skip(name):
+                yield _grid(path, name, book, markup, settings.decimal)
+    except calamine.PasswordError:
+        raise UserError(f"{path.name} has a password. Save a copy without one.") from None
+    except (calamine.CalamineError, *DAMAGE) as error:
+        raise UserError(
+            f"{path.name} is damaged or is not a workbook ({error}). "
+            "Open it in a spreadsheet program and save it again."
+        ) from None
+
+
+def _chosen(
+    book: calamine.CalamineWorkbook, path: Path, wanted: list[str] | None, notes: list[str]
+) -> list[str]:
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted:
+        keys = {name_key(name) for name in wanted}
+        if chosen := [name for name in names if name_key(name) in keys]:
+            absent = [w for w in wanted if name_key(w) not in map(name_key, chosen)]
+            notes += [f'{path.name} has no sheet "{name}".' for name in absent]
+            return chosen
+        raise NoSuchSheet(f'{path.name} has no sheet "{wanted[0]}". {suggest(wanted[0], names)}')
+    hidden = [s.name for s in sheets if s.visible != calamine.SheetVisibleEnum.Visible]
+    notes += [f"{place_of(path, name)} is hidden and was not read." for name in hidden]
+    return [name for name in names if name not in hidden]
+
+
+class NoSuchSheet(UserError):
+    """The workbook has none of the sheets that the settings name."""
+
+
+def _grid(
+    path: Path, name: str, book: calamine.CalamineWorkbook, markup: Markup, decimal: str | None
+) -> Grid:
+    formats = markup.sheet(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=not markup.ods)
+    check_width(sheet.width, place_of(path, name))
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    width = len(rows[0]) if rows else 0
+    for row, column in formats.percentages:
+        if row < len(rows) and column < width and type(rows[row][column]) in (int, float):
+            rows[row][column] = f"{rows[row][column] * 100:.12e}%"
+    spans = {}
+    for (top, left), (bottom, right) in formats.merged if markup.ods else sheet.merged_cell_ranges:
+        if top < len(rows) and left < width:
+            for row in range(top, min(bottom + 1, len(rows))):
+                rows[row][left] = rows[top][left]
+                spans[row, left] = right - left + 1
+    columns = [_column(cells) for cells in zip(*rows, strict=True)]
+    texts, stored = [text for text, _ in columns], [numbers for _, numbers in columns]
+    cells = read_columns(texts, decimal, stored=stored)
+    return Grid(path, name, cells, np.arange(1, len(rows) + 1), spans=spans)
+
+
+def _column(cells: tuple[Any, ...]) -> tuple[pa.ChunkedArray, np.ndarray]:
+    stored = np.array([cell if type(cell) in (float, int) else math.nan for cell in cells], float)
+    return pa.chunked_array([[_shown(cell) or None for cell in cells]], pa.string()), stored
+
+
+def _shown(cell: Any) -> str:
+    if type(cell) is float:
+        return f"{cell:.15g}"
+    if isinstance(cell, calamine.CellError):
+        return cell.value
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return str(cell.date())
+    return str(cell)

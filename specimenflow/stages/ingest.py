@@ -1,0 +1,34 @@
+"""Read the snapshot of a study's raw files into one table."""
+
+from specimenflow.origin import FILE
+from specimenflow.workspace.study import Study
+
+
+def run(study: Study) -> None:
+    output = study.output("ingest")
+    if study.contract.curves:
+        from specimenflow.curves.assemble import assemble
+
+        assembly = assemble(study.snapshot, study.contract)
+        assembly.curves.to_parquet(output / "curves.parquet", index=False)
+        assembly.specimens.to_parquet(output / "specimens.parquet", index=False)
+        table, notes, tables = assembly.table, assembly.notes, {}
+        amount = f"{len(assembly.specimens):,} specimens"
+    else:
+        from specimenflow.readers.gather import gather
+
+        gathered = gather(study.snapshot, study.contract)
+        table, notes, tables = gathered.table, gathered.notes, {"Files read": gathered.sources}
+        amount = f"{len(table):,} rows"
+    table.to_parquet(output / "table.parquet", index=False)
+    files = table[FILE].nunique()
+    study.write_summary(
+        "ingest",
+        {
+            "headline": f"{amount} from {files:,} file{'s' * (files != 1)}",
+            "rows": len(table),
+            "files": files,
+            "notes": notes,
+            "tables": tables,
+        },
+    )
