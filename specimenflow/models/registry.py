@@ -7,7 +7,7 @@ from typing import Any
 from specimenflow.errors import UserError, suggest
 from specimenflow.models.networks.settings import RECIPES, GradientSettings, LevenbergSettings
 
-BASELINES = ("mean", "linear", "forest")
+BASELINES = ("forest", "linear", "mean")
 # Imported when asked for, so that no process loads a library that it does not use.
 _CLASSES = {
     "default": "specimenflow.models.regressor:Regressor",

@@ -1,74 +1,45 @@
 """Fit every model on every partition, and the candidate on all rows."""
 
 import hashlib
-from dataclasses import dataclass
+import shutil
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from specimenflow.models.registry import make_model
-from specimenflow.models.settings import TrainSettings
-from specimenflow.models.storage import Bundle, pack, save
-from specimenflow.origin import FILE, SPECIMEN
+from specimenflow.models.networks.settings import PAPERS, describe
+from specimenflow.models.registry import BASELINES
+from specimenflow.models.storage import save
+from specimenflow.origin import FILE
 from specimenflow.parallel import fan_out
-from specimenflow.quality.contract import Contract
-from specimenflow.splitting.partition import Partition
 from specimenflow.stages.augment import read_offer
 from specimenflow.stages.split import read_partitions
-from specimenflow.synthesis.offer import Offer
+from specimenflow.stages.training.fits import Fit, fit_and_score
 from specimenflow.workspace.study import Study
-
-BASELINES = ("forest", "linear", "mean")
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One model on one partition."""
-
-    model: str
-    partition: Partition
-    training: pd.DataFrame
-    groups: np.ndarray
-    test: pd.DataFrame
-    contract: Contract
-    settings: TrainSettings
-    offer: Offer | None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    predictions: pd.DataFrame | None
-    bundle: Bundle | None
-    verdict: dict[str, Any] | None
 
 
 def run(study: Study) -> None:
     settings, folder = study.settings.train, study.output("train")
     rows = pd.read_parquet(study.output("validate") / "rows.parquet")
-    partitions, groups = read_partitions(study)
-    fits = [
-        Fit(
-            model,
-            partition,
-            rows.iloc[partition.training_side],
-            groups[partition.training_side],
-            rows.iloc[partition.test],
-            study.contract,
-            settings,
-            read_offer(study, partition.name) if model in (settings.model, "gan-mlp") else None,
-        )
-        for model in dict.fromkeys([settings.model, *settings.compare, *BASELINES])
-        for partition in sorted(partitions, key=lambda p: p.scheme != "final")
-        if model == settings.model or partition.scheme == "held-out"
-    ]
-    outcomes = fan_out(_fit, fits, f"{study.name}, train: fits")
+    fits = _plan_fits(study, rows)
+    for fit in {fit.model: fit for fit in fits}.values():
+        if fit.options or fit.model == "curve":
+            fit.estimator()  # a wrong setting should not wait for its turn behind long fits
 
     notes: list[str] = []
+    if settings.recipes:
+        # This loads PyTorch, which otherwise only the workers need.
+        from specimenflow.stages.training.papers import follow_papers, tune
+
+        notes += follow_papers(study, rows)
+        if settings.paper.tune:
+            fits = tune(study, fits)
+    outcomes = fan_out(fit_and_score, fits, f"{study.name}, train: fits")
+
     for fit, outcome in zip(fits, outcomes, strict=True):
         if outcome.bundle and fit.partition.scheme == "final":
             card = outcome.bundle.card
-            card.study, card.data, notes = study.name, _hash_files(study, rows), list(card.notes)
+            card.study, card.data = study.name, _hash_files(study, rows)
+            notes = card.notes + notes
             save(folder / "candidate", outcome.bundle)
         elif outcome.bundle:
             save(folder / "folds" / fit.partition.name, outcome.bundle)
@@ -81,46 +52,44 @@ def run(study: Study) -> None:
 
         sentences, tables = summarise(verdicts)
         notes += sentences
+    if settings.paper.tune and settings.recipes:
+        tables["Settings after tuning inside each partition"] = [
+            {"Model": fit.model, "Partition": fit.partition.name, "Settings": describe(fit.options)}
+            for fit in fits
+            if fit.model in settings.recipes and fit.partition.scheme != "random-rows"
+        ]
     summary = {"model": settings.model, "level": settings.level, "augmentation": verdicts}
     headline = f"{len(fits)} models fitted"
     study.write_summary("train", summary | {"headline": headline, "notes": notes, "tables": tables})
+    shutil.rmtree(study.checkpoints, ignore_errors=True)
 
 
-def _fit(fit: Fit) -> Outcome:
-    contract, settings, partition = fit.contract, fit.settings, fit.partition
-    target = contract.columns[contract.target]
-    options = {"bounds": (target.min, target.max), **settings.options.get(fit.model, {})}
-    name, groups = fit.model, fit.groups
-    if contract.curves and contract.models_whole_curve and name in ("default", "curve"):
-        name, groups = "curve", fit.training[SPECIMEN].to_numpy()
-        options["axis"] = contract.curves.axis
-    model = make_model(name, random_state=settings.seed, **options)
-    X, y = fit.training[contract.inputs], fit.training[contract.target].to_numpy()
-    X_test, y_test = fit.test[contract.inputs], fit.test[contract.target].to_numpy()
-
-    verdict = None
-    if fit.offer is None:
-        model.fit(X, y, groups=groups)
-    else:
-        from specimenflow.synthesis.usefulness import compare_sizes, fit_with_offer
-
-        unfitted = model
-        model, verdict = fit_with_offer(unfitted, X, y, groups, fit.offer)
-        verdict |= {"model": fit.model, "partition": partition.name}
-        if partition.scheme == "held-out":
-            verdict["comparison"] = compare_sizes(unfitted, X, y, groups, fit.offer, X_test, y_test)
-
-    bundle = predictions = None
-    if fit.model == settings.model and partition.scheme != "random-rows":
-        bundle = pack(model, contract, fit.training, fit.groups, model=name, level=settings.level)
-    if len(X_test):
-        lower, upper = model.predict_interval(X_test, level=settings.level)
-        where = {"model": fit.model, "scheme": partition.scheme, "partition": partition.name}
-        values = {"observed": y_test, "prediction": model.predict(X_test)}
-        predictions = pd.DataFrame(
-            where | {"row": partition.test} | values | {"lower": lower, "upper": upper}
+def _plan_fits(study: Study, rows: pd.DataFrame) -> list[Fit]:
+    """Every model on the held-out partitions; the study's own and the recipes on more."""
+    settings = study.settings.train
+    partitions, groups = read_partitions(study)
+    rivals = [rival for name in settings.recipes if (rival := PAPERS[name].rival)]
+    schemes = {name: {"held-out"} for name in [*settings.compare, *rivals, *BASELINES]}
+    schemes |= {name: {"held-out", "random-rows"} for name in settings.recipes}
+    schemes.pop(settings.model, None)
+    schemes = {settings.model: {"held-out", "random-rows", "final"}, **schemes}
+    offers = {partition.name: read_offer(study, partition.name) for partition in partitions}
+    return [
+        Fit(
+            model,
+            dict(settings.options.get(model, {})),
+            partition,
+            rows,
+            groups,
+            study.contract,
+            settings,
+            offers[partition.name] if model in (settings.model, "gan-mlp") else None,
+            str(study.checkpoints),
         )
-    return Outcome(predictions, bundle, verdict)
+        for model, wanted in schemes.items()
+        for partition in sorted(partitions, key=lambda partition: partition.scheme != "final")
+        if partition.scheme in wanted
+    ]
 
 
 def _hash_files(study: Study, rows: pd.DataFrame) -> dict[str, str]:

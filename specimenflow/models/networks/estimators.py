@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from specimenflow.errors import UserError
 from specimenflow.models.conformal import Bounds, Calibration, held_out_folds, physical_bounds
 from specimenflow.models.encoding import TableRegressor, check_target
-from specimenflow.models.networks.runs import Run, train_runs
+from specimenflow.models.networks.runs import Data, Run, train_runs
 from specimenflow.models.networks.settings import GradientSettings, LevenbergSettings, check
 from specimenflow.models.synthetic import Synthetic
 
@@ -36,7 +36,7 @@ class _Network(TableRegressor):
         _, y, groups = self._encode_training(X, y, groups)
         if len(y) < 2:
             raise UserError("A network cannot learn from 1 sample. Give it more rows.")
-        table = self._table(X).copy()
+        data = Data(self._table(X).copy(), y.copy(), groups, self.checkpoints)
         self.bounds_ = physical_bounds(y, self.bounds)
         seed = int(check_random_state(self.random_state).randint(2**31))
         if synthetic is not None and len(synthetic.X):
@@ -45,11 +45,9 @@ class _Network(TableRegressor):
         else:
             synthetic = None
         run = Run(seed, {"train": np.arange(len(y))})
-        (self.net_,) = train_runs(
-            self.settings_, table, y, groups, [run], synthetic, self.checkpoints
-        )
+        (self.net_,) = train_runs(self.settings_, data, [run], synthetic)
         self.history_, self.steps_ = self.net_.history, self.net_.steps
-        self._training = table, y.copy(), groups, seed
+        self._training = data, seed
         self._calibration: Calibration | None = None
         return self
 
@@ -65,18 +63,24 @@ class _Network(TableRegressor):
     def to_graph(self, graph: "Graph", columns: Mapping[str, str]) -> tuple[str, str, str]:
         return self.calibration().to_graph(graph, self.net_.to_graph(graph, columns))
 
+    @property
+    def notes_(self) -> list[str]:
+        """Cautions for the user."""
+        return self.calibration().notes()
+
     def calibration(self) -> Calibration:
         """Interval widths, from each real row's error in a net that never saw the row's group."""
         check_is_fitted(self, "net_")
         if self._calibration is None:
-            table, y, groups, seed = self._training
+            data, seed = self._training
+            table, y, groups = data.table, data.y, data.groups
             random = np.random.default_rng(seed)
             folds = held_out_folds(groups, self.settings_.calibration_folds, random)
             runs = [
                 Run(seed + number, {"train": np.flatnonzero(~held)})
                 for number, held in enumerate(folds, start=1)
             ]
-            nets = train_runs(self.settings_, table, y, groups, runs, None, self.checkpoints)
+            nets = train_runs(self.settings_, data, runs)
             errors = np.empty(len(y))
             for held, net in zip(folds, nets, strict=True):
                 errors[held] = y[held] - np.clip(net.predict(table[held]), *self.bounds_)

@@ -43,7 +43,8 @@ def train_by_gradient(
 ) -> Trained:
     """Train on `parts["train"]`, recording every part's errors after each epoch.
 
-    As in Keras, the training error is the mean over the epoch's batches.
+    As in Keras, the training error is the mean over the epoch's batches. The weights returned
+    can be trained further: they are not `frozen`.
     """
     rows = parts["train"]
     batch_size = min(settings.batch_size, rows.y.shape[1])
@@ -85,13 +86,14 @@ def train_by_gradient(
                 errors[name] = parts[name].errors(net.predict(frozen, parts[name].X))
         history[running, epoch] = torch.stack([errors[name] for name in parts], dim=1)[running]
         if stops_early:
-            running &= keeper.offer(frozen, errors["validation"][:, 0], settings.patience)
+            running &= keeper.offer(state[:, 0], errors["validation"][:, 0], settings.patience)
         done += 1
         checkpoint.save_if_due()
     checkpoint.save_if_due(finished=True)
 
-    final = keeper.weights if stops_early else net.frozen(state[:, 0], rows.X)
-    _refuse_diverged(rows.errors(net.predict(final, rows.X)), int(done), settings)
+    final = keeper.weights if stops_early else state[:, 0]
+    outputs = net.predict(net.frozen(final, rows.X), rows.X)
+    _refuse_diverged(rows.errors(outputs), int(done), settings)
     return Trained(final, history, first_epoch=1, steps=min(int(done) * per_epoch, steps))
 
 

@@ -38,7 +38,7 @@ def search(
 
     Returns each run's best point, and its best fitness after each iteration.
     """
-    move, greedy = {"woa": (_whale_move, False), "aoa": (_arithmetic_move, True)}[settings.start]
+    move = {"woa": _whale_move, "aoa": _arithmetic_move}[settings.start]
     shape = (settings.population, size)
     first = np.stack([random.uniform(*bounds, shape) for random in randoms])
     agents = torch.tensor(first, dtype=torch.float32, device=device)
@@ -52,7 +52,7 @@ def search(
         swarm = _Swarm(agents, best[:, None], bounds, randoms)
         moved = move(swarm, iteration, settings).clamp_(*bounds)
         moved_scores = fitness(moved)
-        if greedy:
+        if settings.keep_better:
             agents = torch.where((moved_scores < scores)[..., None], moved, agents)
             scores = torch.minimum(moved_scores, scores)
         else:
@@ -85,9 +85,11 @@ def _arithmetic_move(swarm: _Swarm, iteration: int, settings: LevenbergSettings)
     """Abualigah et al. (2021). Each coordinate takes one of four values made from the best."""
     share = (iteration + 1) / settings.iterations
     MOP, MOA = 1 - share ** (1 / settings.alpha), 0.2 + 0.8 * share
+    # The share of coordinates that are divided or multiplied. Article and code differ here.
+    leap = 1 - MOA if settings.aoa_branches == "article" else MOA
     (low, high), best = swarm.bounds, swarm.best
     s = settings.mu * (high - low) + low
     values = [best * (s / (MOP + _EPSILON)), best * (MOP * s), best - MOP * s, best + MOP * s]
     draws = swarm.draw(*swarm.agents.shape[1:])
-    choice = sum((draws >= edge).view(np.uint8) for edge in (MOA / 2, MOA, (1 + MOA) / 2))
+    choice = sum((draws >= edge).view(np.uint8) for edge in (leap / 2, leap, (1 + leap) / 2))
     return torch.cat(values, dim=1).gather(1, torch.from_numpy(choice).to(best.device).long())

@@ -25,8 +25,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Data:
+    """Inputs, target and each row's group, and the folder where training on them is saved."""
+
+    table: pd.DataFrame
+    y: np.ndarray
+    groups: np.ndarray
+    checkpoints: str | None = None
+
+
+@dataclass(frozen=True)
 class Run:
-    """One net's seed and rows: `train`, and any of `validation` and `test`, which it only scores."""
+    """One net's seed and rows: `train`, and any of `validation` and `test`, only scored."""
 
     seed: int
     parts: Mapping[str, np.ndarray]
@@ -97,17 +107,12 @@ class FittedNet:
 
 
 def train_runs(
-    settings: Settings,
-    table: pd.DataFrame,
-    y: np.ndarray,
-    groups: np.ndarray,
-    runs: Sequence[Run],
-    synthetic: Synthetic | None = None,
-    checkpoints: str | None = None,
+    settings: Settings, data: Data, runs: Sequence[Run], synthetic: Synthetic | None = None
 ) -> list[FittedNet]:
     """One net for each run. `synthetic` holds a table and a vector."""
+    table, y = data.table, data.y
     units = [Units.fit(table.iloc[r.parts["train"]], y[r.parts["train"]], settings) for r in runs]
-    runs = [run.with_validation(groups, settings.validation_share) for run in runs]
+    runs = [run.with_validation(data.groups, settings.validation_share) for run in runs]
     # Runs that saw different categories have different inputs, and cannot share a stack.
     stacks: dict[tuple, list[int]] = {}
     for i, run in enumerate(runs):
@@ -117,7 +122,7 @@ def train_runs(
         stack = _Stack(settings, [units[i] for i in members], [runs[i] for i in members])
         net = _architecture(settings, inputs)
         with _one_thread():
-            trained = stack.train(net, table, y, synthetic, checkpoints)
+            trained = stack.train(net, data, synthetic)
         for place, i in enumerate(members):
             variance = units[i].target.spread ** 2
             fitted[i] = FittedNet(
@@ -139,14 +144,8 @@ class _Stack:
     units: list[Units]
     runs: list[Run]
 
-    def train(
-        self,
-        net: Architecture,
-        table: pd.DataFrame,
-        y: np.ndarray,
-        synthetic: Synthetic | None,
-        checkpoints: str | None,
-    ) -> Trained:
+    def train(self, net: Architecture, data: Data, synthetic: Synthetic | None) -> Trained:
+        table, y, checkpoints = data.table, data.y, data.checkpoints
         settings, seeds = self.settings, [run.seed for run in self.runs]
         parts = {
             name: self._rows(table, y, [run.parts[name] for run in self.runs])
@@ -172,7 +171,8 @@ class _Stack:
                 )
                 weights, earlier_steps, settings = pre.weights, pre.steps, settings.fine_tuning()
         trained = train_by_gradient(net, weights, parts, settings, seeds, checkpoints)
-        return replace(trained, steps=earlier_steps + trained.steps)
+        frozen = net.frozen(trained.weights, parts["train"].X)
+        return replace(trained, weights=frozen, steps=earlier_steps + trained.steps)
 
     def _rows(
         self,

@@ -1,5 +1,6 @@
 """What can be set on a network, and each recipe as a choice of those settings."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
@@ -94,6 +95,8 @@ class LevenbergSettings(NetworkSettings):
     weight_bound: Positive = 5.0
     mu: Annotated[float, Field(ge=0, le=1)] = 0.9
     alpha: Positive = 9.0
+    keep_better: bool = True
+    aoa_branches: Literal["article", "code"] = "article"
 
 
 Settings = GradientSettings | LevenbergSettings
@@ -108,8 +111,11 @@ class Paper:
     shares: tuple[int, int, int]
     runs: int = 1
     redraws_split: bool = False
-    balances_factors: bool = False
-    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    # The values that its search tries for each setting. None means the rule of thumb for `hidden`.
+    grid: Mapping[str, list[Any]] | None = field(default_factory=dict)
+    # The search also reads each run at these fractions of its epochs.
+    readings: tuple[float, ...] = ()
+    # The recipe that the paper sets beside its own, on the same rows.
     rival: str | None = None
 
 
@@ -121,6 +127,10 @@ class Recipe:
     presets: Mapping[str, Any]
     paper: Paper | None = None
 
+    @property
+    def searches_weights(self) -> bool:
+        return self.presets.get("start", "random") != "random"
+
     def settings(self, options: Mapping[str, Any], where: str) -> Any:
         """The recipe's settings with `options` laid over them."""
         return check(self.kind, {**self.presets, **options}, where)
@@ -129,6 +139,15 @@ class Recipe:
 def check(kind: type, given: Mapping[str, Any], where: str) -> Any:
     """`given` as settings of `kind`, naming `where` they came from in any error."""
     return kind(**dict(_options(kind).parse(dict(given), where)))
+
+
+def describe(options: Mapping[str, Any]) -> str:
+    """Settings as they are written in `params.yaml`.
+
+    >>> describe({"hidden": (50, 50), "epochs": 100})
+    'hidden: [50, 50], epochs: 100'
+    """
+    return ", ".join(f"{key}: {json.dumps(value)}" for key, value in options.items())
 
 
 @cache
@@ -150,7 +169,7 @@ def _impact_recipe(start: str, **grid: list[Any]) -> Recipe:
         "Optimized artificial neural networks to predict the impact response of functionally "
         "graded composite materials"
     )
-    return Recipe(LevenbergSettings, presets, Paper(title, (90, 10, 0), runs=30, grid=grid))
+    return Recipe(LevenbergSettings, presets, Paper(title, (90, 10, 0), runs=30, grid=grid or None))
 
 
 RECIPES = {
@@ -171,17 +190,22 @@ RECIPES = {
     ),
     "deep-mlp": Recipe(
         GradientSettings,
-        {"hidden": (100,) * 4, "scaling": "min-max", "batch_size": 50, "epochs": 10_000},
+        {
+            "hidden": (100,) * 4,
+            "scaling": "min-max",
+            "batch_size": 50,
+            "epochs": 10_000,
+            "calibration_folds": 3,
+        },
         Paper(
             "Predicting the Compressive Properties of Carbon Foam Using Artificial Neural Networks",
             (70, 15, 15),
-            balances_factors=True,
             grid={
                 "hidden": [
                     (width,) * depth for depth in (1, 2, 3, 4) for width in range(25, 201, 25)
                 ],
-                "epochs": [100, 1000, 10_000],
             },
+            readings=(0.01, 0.1),
         ),
     ),
     "bp-lm": _impact_recipe("random"),
@@ -230,3 +254,6 @@ RECIPES = {
         ),
     ),
 }
+PAPERS = {name: recipe.paper for name, recipe in RECIPES.items() if recipe.paper}
+# The name under which plain restarts are set beside the population searches.
+RESTARTS = "random restarts"

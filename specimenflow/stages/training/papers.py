@@ -1,0 +1,109 @@
+"""The papers' own procedures for a study's recipes: searches, and runs on the papers' splits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from specimenflow.models.encoding import number_groups
+from specimenflow.models.networks.replication import (
+    Batch,
+    combine,
+    paper_runs,
+    plan_batches,
+    replicate,
+)
+from specimenflow.models.networks.runs import Data, Run
+from specimenflow.models.networks.search import Score, Trial, plan_trials, score_trial, winner
+from specimenflow.models.networks.settings import PAPERS, RECIPES, RESTARTS, describe
+from specimenflow.models.settings import TrainSettings
+from specimenflow.parallel import fan_out
+from specimenflow.stages.training.fits import Fit
+from specimenflow.workspace.study import Study, write_json
+
+Key = TypeVar("Key")
+
+
+def tune(study: Study, fits: Sequence[Fit]) -> list[Fit]:
+    """Give each recipe's fit the settings that win a search inside its own training side."""
+    settings, trials = study.settings.train, {}
+    for number, fit in enumerate(fits):
+        if fit.model in settings.recipes:
+            side = fit.partition.training_side
+            data = _data(study, fit.rows.iloc[side], fit.groups[side])
+            runs = [Run(settings.seed, {"train": np.arange(len(side))})]
+            grid = settings.paper.grids.get(fit.model)
+            trials[number] = plan_trials(fit.model, fit.options, grid, data, runs)
+    scores = _search(trials, f"{study.name}, train: tuning trials")
+    return [
+        replace(fit, options=fit.options | winner(scores.get(number, [])))
+        for number, fit in enumerate(fits)
+    ]
+
+
+def follow_papers(study: Study, rows: pd.DataFrame) -> list[str]:
+    """Write what each recipe gives under its paper's procedure, and return notes for the user."""
+    settings = study.settings.train
+    data = _data(study, rows, None)
+    runs = {
+        name: paper_runs(PAPERS[name], data, settings.paper.runs, settings.seed)
+        for name in settings.recipes
+    }
+    options = {name: settings.options.get(name, {}) for name in runs}
+    trials = {
+        name: plan_trials(name, options[name], settings.paper.grids.get(name), data, runs[name])
+        for name in runs
+        if settings.paper.search
+    }
+    scores = _search(trials, f"{study.name}, train: search trials")
+    chosen = {name: winner(found) for name, found in scores.items() if found}
+    options = {name: options[name] | chosen.get(name, {}) for name in runs}
+
+    batches = _batches(settings, options, data, runs)
+    result = combine(fan_out(replicate, batches, f"{study.name}, train: the papers' runs"))
+    folder = study.output("train") / "papers"
+    folder.mkdir()
+    for name in ("predictions", "history", "convergence"):
+        getattr(result, name).to_parquet(folder / f"{name}.parquet", index=False)
+    searches = {name: [asdict(score) for score in scores[name]] for name in chosen}
+    write_json(folder / "searches.json", searches)
+    write_json(folder.parent / "timings.json", result.timings.to_dict("records"))
+    if settings.paper.tune:
+        return []
+    return [
+        f"The search for {name} was won by {describe(choice)}. Only the runs on the paper's split "
+        "use that; set train.paper.tune to search inside every partition and ship the winner."
+        for name, choice in chosen.items()
+    ]
+
+
+def _data(study: Study, rows: pd.DataFrame, groups: np.ndarray | None) -> Data:
+    contract = study.contract
+    y = rows[contract.target].to_numpy()
+    return Data(rows[contract.inputs], y, number_groups(groups, len(y)), str(study.checkpoints))
+
+
+def _search(trials: Mapping[Key, list[Trial]], label: str) -> dict[Key, list[Score]]:
+    """Score the trials of several searches in one pool."""
+    results = iter(fan_out(score_trial, [trial for own in trials.values() for trial in own], label))
+    return {key: [score for _ in own for score in next(results)] for key, own in trials.items()}
+
+
+def _batches(
+    settings: TrainSettings,
+    options: Mapping[str, dict[str, Any]],
+    data: Data,
+    runs: Mapping[str, list[Run]],
+) -> list[Batch]:
+    """Each recipe's runs, and those of what it is measured against on the same rows."""
+    batches = []
+    for name, own in runs.items():
+        batches += plan_batches(name, name, name, options[name], data, own)
+        if rival := PAPERS[name].rival:
+            batches += plan_batches(name, rival, rival, settings.options.get(rival, {}), data, own)
+    if name := next((name for name in runs if RECIPES[name].searches_weights), ""):
+        restarts = options[name] | {"start": "random", "restarts": settings.paper.restarts}
+        batches += plan_batches(name, RESTARTS, name, restarts, data, runs[name])
+    return batches
