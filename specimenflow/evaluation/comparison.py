@@ -3,7 +3,7 @@
 import pandas as pd
 
 from specimenflow.evaluation.metrics import score
-from specimenflow.evaluation.uncertainty import estimate_rmse, estimate_rmse_gap
+from specimenflow.evaluation.uncertainty import estimate_rmse, estimate_rmse_gap, estimate_share
 
 
 def compare_models(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
@@ -13,6 +13,8 @@ def compare_models(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
     a model's RMSE less the reference's. `standing` is "better" or "worse" than the reference only
     if the gap's confidence interval excludes zero, and "unclear" otherwise.
     """
+    if predictions.empty:
+        return pd.DataFrame()
     tested = predictions.assign(error=predictions["prediction"] - predictions["observed"])
     own = tested.loc[tested["model"] == reference, ["partition", "row", "error"]]
     # Gaps below rounding error, as between exact fits of a constant, are no gaps.
@@ -20,6 +22,7 @@ def compare_models(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
     table = []
     for model, rows in tested.groupby("model", sort=False, observed=True):
         rmse = estimate_rmse(rows["error"], rows["group"])
+        held = estimate_share(rows["observed"].between(rows["lower"], rows["upper"]), rows["group"])
         paired = rows.merge(own, on=["partition", "row"], suffixes=("", "_reference"))
         gap = estimate_rmse_gap(paired["error"], paired["error_reference"], paired["group"])
         if model == reference:
@@ -34,6 +37,8 @@ def compare_models(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
                 **score(rows["observed"], rows["prediction"], rows["lower"], rows["upper"]),
                 "rmse_low": rmse.low,
                 "rmse_high": rmse.high,
+                "coverage_low": held.low,
+                "coverage_high": held.high,
                 "gap": gap.value if abs(gap.value) > negligible else 0.0,
                 "gap_low": gap.low,
                 "gap_high": gap.high,

@@ -1,7 +1,14 @@
 """The `evaluate` section of a study's settings."""
 
+from pydantic import Field
+
 from specimenflow.options import Options
 
 
 class EvaluateSettings(Options):
-    seed: int = 0
+    """Which explanations to work out. The scores themselves have no settings."""
+
+    importance: bool = True
+    effects: int = Field(6, ge=0)
+    learning_curve: bool = True
+    seed: int = Field(0, ge=0)

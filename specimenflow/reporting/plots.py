@@ -13,7 +13,11 @@ from specimenflow.reporting.blocks import Plot
 Trace = dict[str, Any]
 Series = Mapping[str, tuple[ArrayLike, ArrayLike]]
 
+# After Okabe and Ito, whose colours stay distinct with any kind of colour blindness.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#332288", "#333333")
+GREY, PALE = "#6b7785", "#aab4bf"
 MOST_POINTS = 3000
+_LONGEST_TICK = 30
 _MOST_BINS = 40
 _MOST_LABELLED_CELLS = 100
 
@@ -96,12 +100,14 @@ def heat_map(
         "ygap": 1,
     }
     if limit is not None:
-        scale = [[0, "#0072b2"], [0.5, "#f7f7f7"], [1, "#d55e00"]]
+        scale = [[0, PALETTE[0]], [0.5, "#f7f7f7"], [1, PALETTE[3]]]
         trace |= {"colorscale": scale, "zmin": -limit, "zmax": limit}
     if table.size <= _MOST_LABELLED_CELLS:
         trace["texttemplate"] = "%{z:.2f}" if limit == 1 else "%{z:.3~g}"
-    axis = {"type": "category", "showgrid": False}
-    layout = {"xaxis": axis, "yaxis": {**axis, "autorange": "reversed"}}
+    layout = {
+        "xaxis": category_axis(trace["x"]),
+        "yaxis": category_axis(trace["y"]) | {"autorange": "reversed"},
+    }
     return Plot(caption, x, y, [trace], layout)
 
 
@@ -129,9 +135,9 @@ def bars(
     if interval is not None:
         trace["error_x"] = whiskers(values, *interval)
     if highlight is not None:
-        trace["marker"] = {"color": np.where(highlight, "#0072b2", "#aab4bf")}
+        trace["marker"] = {"color": np.where(highlight, PALETTE[0], PALE)}
     layout = {
-        "yaxis": {"type": "category", "autorange": "reversed", "showgrid": False, "ticks": ""},
+        "yaxis": category_axis(names) | {"autorange": "reversed"},
         "height": max(220, 80 + 28 * len(values)),
         "bargap": 0.35,
     }
@@ -188,6 +194,19 @@ def whiskers(values: ArrayLike, low: ArrayLike, high: ArrayLike) -> dict[str, An
     values = np.asarray(values)
     above, below = np.asarray(high) - values, values - np.asarray(low)
     return {"array": above, "arrayminus": below, "color": "#3d4852", "thickness": 1.2, "width": 3}
+
+
+def category_axis(names: ArrayLike) -> dict[str, Any]:
+    """An axis of names, with long ones shortened to leave room for the data."""
+    full = np.asarray(names, dtype=str).tolist()
+    half = _LONGEST_TICK // 2
+    short = {
+        name: f"{name[:half]}…{name[-half:]}" for name in full if len(name) > _LONGEST_TICK + 1
+    }
+    ticks = (
+        {"tickvals": full, "ticktext": [short.get(name, name) for name in full]} if short else {}
+    )
+    return {"type": "category", "showgrid": False, "ticks": "", "ticklabelstandoff": 4, **ticks}
 
 
 def _finite(values: ArrayLike) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""The comparison of models under the headings that people read."""
+
+import numpy as np
+import pandas as pd
+
+from specimenflow.evaluation.wording import figure
+
+_BASELINES = {"mean": "The mean", "linear": "Linear model", "forest": "Random forest"}
+_STANDINGS = {"better": "better", "worse": "worse", "unclear": "no clear difference"}
+
+
+def model_names(models: pd.DataFrame) -> list[str]:
+    """What to call each row of `compare_models`."""
+    return [
+        f"This model ({model})" if standing == "reference" else _BASELINES.get(model, model)
+        for model, standing in zip(models["model"], models["standing"], strict=True)
+    ]
+
+
+def heading(name: str, unit: str | None) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def comparison_table(models: pd.DataFrame, unit: str | None) -> pd.DataFrame:
+    """The scores of `compare_models`, and each model's standing against the study's."""
+    others = models["standing"] != "reference"
+    return pd.DataFrame(
+        {
+            "Model": model_names(models),
+            heading("RMSE", unit): models["rmse"],
+            heading("MAE", unit): models["mae"],
+            "R²": models["r2"],
+            "In range (%)": 100 * models["coverage"],
+            heading("RMSE above this model", unit): models["gap"].where(others),
+            "95 % interval of that": [
+                f"{figure(low)} to {figure(high)}" if np.isfinite(low) else ""
+                for low, high in zip(
+                    models["gap_low"].where(others), models["gap_high"], strict=True
+                )
+            ],
+            "Against this model": models["standing"].map(_STANDINGS).fillna(""),
+        }
+    )

@@ -1,0 +1,86 @@
+"""Figures and names as they read in a sentence."""
+
+import math
+import re
+
+BASELINES = {"mean": "the mean", "linear": "a linear model", "forest": "a random forest"}
+UNDEFINED = "–"
+SOURCES = "sources"
+_SOURCE_COLUMN = re.compile(
+    r"(?<![a-z])(stud(y|ies)|sources?|papers?|refs?|references?|doi|authors?|labs?|laboratory"
+    r"|publications?|articles?|citations?)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """Round to significant digits, but never inside the whole part.
+
+    >>> figure(5.0), figure(-0.012345), figure(12345.6), figure(1.5e-7), figure(float("nan"))
+    ('5.00', '−0.0123', '12,346', '1.50e-07', '–')
+    """
+    if math.isnan(value):
+        return UNDEFINED
+    size = abs(float(f"{value:.{digits}g}"))
+    if size == 0:
+        return "0"
+    if math.isinf(size):
+        text = "∞"
+    elif 1e-4 <= size < 1e9:
+        text = f"{abs(value):,.{max(0, digits - 1 - math.floor(math.log10(size)))}f}"
+    else:
+        text = f"{abs(value):.{digits - 1}e}"
+    return "−" + text if value < 0 else text
+
+
+def setting(value: float) -> str:
+    """A value that someone typed, without added zeros.
+
+    >>> setting(28.0), setting(0.35), setting(1200.0), setting(1 / 3)
+    ('28', '0.35', '1,200', '0.3333')
+    """
+    return re.sub(r"\.0+$|(\.\d*[1-9])0+$", r"\1", figure(value, 4))
+
+
+def amount(value: float, unit: str | None) -> str:
+    """A figure with its unit."""
+    return with_unit(figure(value), unit)
+
+
+def with_unit(text: str, unit: str | None) -> str:
+    return f"{text}\N{NO-BREAK SPACE}{unit}" if unit else text
+
+
+def per_cent(share: float) -> str:
+    return UNDEFINED if math.isnan(share) else with_unit(f"{100 * share:.0f}", "%")
+
+
+def r_squared(value: float) -> str:
+    """Two decimals, or as many as it takes not to claim a perfect fit.
+
+    >>> r_squared(0.914), r_squared(0.99962), r_squared(-1.5)
+    ('0.91', '0.9996', '−1.50')
+    """
+    if math.isnan(value):
+        return UNDEFINED
+    decimals = next((n for n in range(2, 6) if round(value, n) < 1), 2 if value == 1 else 6)
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def joined(items: list[str], last: str = "and") -> str:
+    """Join items as in a sentence.
+
+    >>> joined(["sand", "slag", "water"], "or")
+    'sand, slag or water'
+    """
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def name_groups(held_out: str) -> str:
+    """Call groups sources if the columns that define them name a paper or a lab.
+
+    >>> name_groups("values of study"), name_groups("values of batch"), name_groups("mixes")
+    ('sources', 'values of batch', 'mixes')
+    """
+    is_source = held_out.startswith("values of ") and _SOURCE_COLUMN.search(held_out)
+    return SOURCES if is_source else held_out

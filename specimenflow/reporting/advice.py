@@ -1,0 +1,89 @@
+"""Where a model must not be used, and what to do next. Backticks mark a command or a file."""
+
+from typing import Any
+
+import pandas as pd
+
+from specimenflow.design.gaps import find_gaps
+from specimenflow.evaluation.findings import Findings
+from specimenflow.evaluation.verdict import POOR_R2
+from specimenflow.evaluation.wording import SOURCES, per_cent, setting, with_unit
+from specimenflow.quality.contract import Contract
+from specimenflow.quality.wording import count, listed
+
+_RANGES_ON_FIRST_SCREEN = 3
+# A doubling of the data that removes less of the error than this is not worth its tests.
+_WORTHWHILE_GAIN = 0.05
+
+
+def limits_of_use(contract: Contract, rows: pd.DataFrame, findings: Findings) -> list[str]:
+    """Phrases that complete "Do not use it for"."""
+    limits = []
+    poor = not findings.scores["r2"] >= POOR_R2
+    if findings.held_out != SOURCES:
+        if poor:
+            limits.append(
+                "Any decision: its errors are about as large as the differences in results."
+            )
+        limits.append("Other materials, labs or test methods: it was not tested on any.")
+    elif poor:
+        limits.append("A lab, paper or material that it has no results from.")
+    ranked = [] if findings.importance.empty else findings.importance["inputs"].explode().tolist()
+    conditions = [n for n in contract.raw_inputs if contract.columns[n].role == "condition"]
+    names = list(dict.fromkeys([*ranked[:1], *conditions, *ranked, *contract.raw_inputs]))
+    names = [name for name in names if rows[name].notna().any()]
+    ranges = [f"{n} {tested_range(rows[n], contract)}" for n in names[:_RANGES_ON_FIRST_SCREEN]]
+    more = "; the rest are listed below" if len(names) > len(ranges) else ""
+    limits.append(f"Inputs outside those tested: {'; '.join(ranges)}{more}.")
+    limits.append(f"Any {contract.target} outside {tested_range(rows[contract.target], contract)}.")
+    return [*limits, "Acceptance or structural design in place of a test."]
+
+
+def tested_range(column: pd.Series, contract: Contract) -> str:
+    """A column's least and greatest value, or its categories."""
+    described = contract.columns[str(column.name)]
+    if column.isna().all():
+        return "never given"
+    if described.type == "category":
+        return listed(column.value_counts().index, most=5)
+    ends = " to ".join(dict.fromkeys([setting(column.min()), setting(column.max())]))
+    return with_unit(ends, described.unit)
+
+
+def next_steps(
+    study: str,
+    contract: Contract,
+    rows: pd.DataFrame,
+    findings: Findings,
+    validation: dict[str, Any],
+) -> list[str]:
+    """The most useful first."""
+    steps = []
+    if validation["held"]:
+        steps.append("Check the held batches, under The data, and correct or accept them.")
+    if quarantined := validation["counts"]["quarantined"]:
+        steps.append(f"Correct the {count(quarantined, 'row')} in `quarantine.csv`.")
+    if findings.scores["r2"] < POOR_R2:
+        steps.append(
+            "Add results made with your own materials before relying on it."
+            if findings.held_out == SOURCES
+            else "Record more of what affects the result: the present inputs do not explain it."
+        )
+    if suspects := len(findings.suspects):
+        steps.append(f"Check the {count(suspects, 'surprising row')} below for typing errors.")
+    if not findings.learning.empty:
+        steps.append(learning_verdict(findings))
+    gaps = [gap.sentence for gap in find_gaps(rows, contract)[:1]]
+    steps.append(" ".join([*gaps, f"`specimenflow design {study}` proposes the next tests."]))
+    return steps
+
+
+def learning_verdict(findings: Findings) -> str:
+    """Whether more tests would help, from the last doubling of the learning curve."""
+    last, more = findings.learning.iloc[-1], f"More {findings.held_out}"
+    gain = per_cent(last["gain"])
+    if last["gain"] >= _WORTHWHILE_GAIN and last["gain_low"] > 0:
+        return f"{more} should help: the last doubling cut the error by {gain}."
+    if last["gain_high"] < 2 * _WORTHWHILE_GAIN and last["gain"] < _WORTHWHILE_GAIN:
+        return f"{more} of the same kind are unlikely to help: the error has levelled off."
+    return f"{more} may help, but the trend is too uncertain to say."

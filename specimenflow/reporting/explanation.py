@@ -1,0 +1,140 @@
+"""The report's sections on what drives the result, and on whether more tests would help."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from specimenflow.design.gaps import find_gaps
+from specimenflow.evaluation.domain import Span
+from specimenflow.evaluation.findings import Findings
+from specimenflow.evaluation.sampling import thin
+from specimenflow.evaluation.tables import heading
+from specimenflow.evaluation.verdict import POOR_R2
+from specimenflow.evaluation.wording import joined
+from specimenflow.quality.contract import Contract
+from specimenflow.reporting import plots
+from specimenflow.reporting.advice import learning_verdict
+from specimenflow.reporting.blocks import Block, Bullets, Plot, Section, Text
+
+_MOST_BARS = 20
+_MOST_GAPS = 6
+_RUG_MARKS = 150
+
+
+def drivers_section(findings: Findings, contract: Contract, rows: pd.DataFrame) -> Section:
+    blocks: list[Block] = []
+    if not findings.importance.empty:
+        blocks += _importance(findings.importance, contract)
+    if not findings.effects.empty:
+        blocks.append(
+            Text(
+                f"Each plot below shows how the predicted {contract.target} moves from its average "
+                "when one input changes and the others stay as they were. Bands and whiskers are "
+                "approximate 95 % intervals. Ticks mark tested values, and a stretch without tests "
+                "is left blank. These are patterns in the data, not proof of cause."
+            )
+        )
+        blocks += _effects(findings.effects, contract, rows)
+    if blocks and not findings.scores["r2"] >= POOR_R2:
+        warning = "The model predicts poorly, so read this as what it leans on, not as physics."
+        blocks.insert(0, Text(warning, "warning"))
+    return Section("What drives the result", blocks)
+
+
+def _importance(importance: pd.DataFrame, contract: Contract) -> list[Block]:
+    names = importance["inputs"].map(" + ".join)
+    matter = names[importance["low"] > 0].tolist()
+    sentences = [
+        f"The model relies most on {joined(matter[:3])}."
+        if matter
+        else "No input can be shown to help on its own with results that the model has not seen."
+    ]
+    if (importance["inputs"].map(len) > 1).any():
+        sentences.append("Inputs joined by + vary together, so the data cannot tell them apart.")
+    if derived := [name for name in contract.inputs if name in contract.formulas]:
+        sentences.append(f"Computed inputs ({', '.join(derived)}) count towards their ingredients.")
+    top = importance.head(_MOST_BARS)
+    plot = plots.bars(
+        names.head(_MOST_BARS),
+        top["rise"],
+        "Importance of each input",
+        heading("Rise in held-out RMSE", contract.columns[contract.target].unit),
+        interval=(top["low"], top["high"]),
+        highlight=top["low"] > 0,
+    )
+    note = (
+        "How much the error grows when an input is replaced by another row's. Whiskers are 95 % "
+        "intervals; a grey bar could be chance."
+    )
+    if len(importance) > len(top):
+        note += f" The first {len(top)} of {len(importance)} are drawn."
+    return [Text(" ".join(sentences)), replace(plot, note=note, width="full")]
+
+
+def _effects(effects: pd.DataFrame, contract: Contract, rows: pd.DataFrame) -> list[Plot]:
+    """On one scale, so that a steeper curve is a larger effect."""
+    low, high = effects["low"].min(), effects["high"].max()
+    margin = 0.08 * (high - low) or 1
+    change = heading("Change in prediction", contract.columns[contract.target].unit)
+    drawn = []
+    for name, curve in effects.groupby("input", sort=False):
+        if contract.columns[name].type == "category":
+            whiskers = plots.whiskers(curve["effect"], curve["low"], curve["high"])
+            dots = {"x": curve["category"], "y": curve["effect"], "error_y": whiskers}
+            traces = [{"mode": "markers", "marker": {"size": 9}, **dots}]
+            axis = plots.category_axis(curve["category"])
+        else:
+            values = rows[name].to_numpy(dtype=float)
+            tested = np.unique(values[rows[name].between(*curve["value"].iloc[[0, -1]])])
+            traces = [*_stretches(curve), _rug(tested, low - 0.6 * margin)]
+            axis = {"zeroline": False} | ({"type": "log"} if Span.of(values).is_wide else {})
+        layout = {"xaxis": axis, "yaxis": {"range": [low - margin, high + margin]}}
+        label = contract.label(name)
+        drawn.append(Plot(f"Effect of {name}", label, change, traces, layout, width="third"))
+    return drawn
+
+
+def _stretches(curve: pd.DataFrame) -> list[plots.Trace]:
+    traces = []
+    for _, part in curve.groupby(curve["after_gap"].cumsum()):
+        x, effect, low, high = (part[name] for name in ("value", "effect", "low", "high"))
+        trace = plots.line(x, effect, mode="lines+markers", colour=0, marker={"size": 5})
+        if len(part) > 1:
+            traces.append(plots.band(x, low, high, "95 % band"))
+        else:
+            trace |= {"error_y": plots.whiskers(effect, low, high), "marker": {"size": 8}}
+        traces.append(trace)
+    return traces
+
+
+def _rug(values: np.ndarray, height: float) -> plots.Trace:
+    values = values[thin(len(values), _RUG_MARKS)]
+    marker = {"symbol": "line-ns-open", "size": 7, "color": plots.GREY, "opacity": 0.6}
+    return plots.guide(values, np.full(len(values), height)) | {"mode": "markers", "marker": marker}
+
+
+def more_tests_section(findings: Findings, contract: Contract, rows: pd.DataFrame) -> Section:
+    label, unit = contract.label(contract.target), contract.columns[contract.target].unit
+    blocks: list[Block] = []
+    if not (curve := findings.learning).empty:
+        x = curve["groups"]
+        traces = [
+            plots.band(x, curve["low"], curve["high"], "95 % band"),
+            plots.line(x, curve["rmse"], mode="lines+markers", colour=0),
+        ]
+        note = (
+            "From a quick stand-in model (extremely randomised trees), tested on unseen "
+            f"{findings.held_out}: read the trend, not the level. The band is a 95 % interval."
+        )
+        layout = {"xaxis": {"rangemode": "tozero"}, "yaxis": {"rangemode": "tozero"}}
+        learned = f"Number of {findings.held_out} learned from"
+        blocks += [
+            Text(learning_verdict(findings)),
+            Plot("Learning curve", learned, heading("RMSE", unit), traces, layout, note),
+        ]
+    spread = plots.histogram({"": rows[contract.target]}, label, "Where the results lie")
+    blocks.append(replace(spread, note="The model knows least where the bars are low."))
+    if gaps := find_gaps(rows, contract)[:_MOST_GAPS]:
+        blocks += [Text("The tests so far leave gaps:"), Bullets([gap.sentence for gap in gaps])]
+    return Section("Would more tests help?", blocks)

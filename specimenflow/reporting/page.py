@@ -1,0 +1,88 @@
+"""Renders the report and the index as single files that need no network."""
+
+import io
+import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from specimenflow.evaluation import wording
+from specimenflow.reporting.blocks import Section
+from specimenflow.reporting.cells import Cells, format_column
+from specimenflow.reporting.figures import draw, tabulate
+from specimenflow.reporting.overview import Overview
+from specimenflow.spreadsheet import write_csv
+
+_MOST_TABLE_ROWS = 200
+
+
+def render_report(overview: Overview, sections: list[Section]) -> str:
+    """A study's report. Sections without blocks are left out."""
+    sections = [section for section in sections if section.blocks]
+    template = _environment().get_template("report.html")
+    return template.render(overview=overview, sections=sections, plotly=_plotly())
+
+
+def render_index(studies: list[dict[str, Any]]) -> str:
+    """The page of all studies.
+
+    Each has `name`, `title`, `simulated`, `unit`, `history`, and `headline` and `tone`, which are
+    None until it has a report.
+    """
+    return _environment().get_template("index.html").render(studies=studies)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "columns": _columns,
+        "csv": _csv,
+        "draw": draw,
+        "tabulate": tabulate,
+        "slug": lambda text: re.sub(r"\W+", "-", text.lower()).strip("-")[:60],
+        "figure": wording.figure,
+        "per_cent": wording.per_cent,
+        "r_squared": wording.r_squared,
+    }
+    return environment
+
+
+def _plotly() -> str:
+    """Found without importing Plotly's Python, which the page does not need."""
+    spec = find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("No module named 'plotly'")
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+
+
+def _columns(table: pd.DataFrame) -> list[Cells]:
+    shown = _with_names(table).head(_MOST_TABLE_ROWS)
+    return [format_column(column) for _, column in shown.items()]
+
+
+def _csv(table: pd.DataFrame) -> str:
+    text = io.StringIO()
+    write_csv(_with_names(table), text)
+    return text.getvalue()
+
+
+def _with_names(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with its index as a column, unless that only counts the rows."""
+    if table.index.name is None and table.index.dtype.kind == "i":
+        return table
+    return table.rename_axis([n or "" for n in table.index.names]).reset_index(
+        allow_duplicates=True
+    )

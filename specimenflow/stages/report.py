@@ -1,0 +1,102 @@
+"""report: releases the candidate if it passes its gates, and writes the report and the index."""
+
+from typing import Any
+
+import pandas as pd
+
+from specimenflow.atomic import replace_file
+from specimenflow.errors import UserError
+from specimenflow.models.storage import read_card
+from specimenflow.reporting.accuracy import accuracy_section, comparison_section, errors_section
+from specimenflow.reporting.blocks import Section
+from specimenflow.reporting.explanation import drivers_section, more_tests_section
+from specimenflow.reporting.overview import Status, build_overview
+from specimenflow.reporting.page import render_index, render_report
+from specimenflow.reporting.provenance import (
+    data_section,
+    model_section,
+    range_section,
+    split_section,
+)
+from specimenflow.stages.evaluate import read_findings
+from specimenflow.stages.sections import recipes, synthesis
+from specimenflow.workspace.files import exclusive
+from specimenflow.workspace.release import Release, release
+from specimenflow.workspace.study import Study
+from specimenflow.workspace.versions import history
+from specimenflow.workspace.workspace import Workspace
+
+
+def run(study: Study) -> None:
+    write_report(study, release(study))
+    write_index(Workspace(study.root))
+
+
+def write_report(study: Study, decision: Release) -> None:
+    """Write `reports/<study>/report.html` from the outputs of the earlier stages."""
+    contract, findings, validation = study.contract, read_findings(study), study.summary("validate")
+    rows = pd.read_parquet(study.output("validate") / "rows.parquet")
+    tested = pd.read_parquet(
+        study.output("train") / "predictions.parquet",
+        filters=[("model", "==", findings.model), ("scheme", "==", "held-out")],
+    )
+    status = Status(decision.accepted, decision.version, decision.verdict)
+    overview = build_overview(study.name, contract, rows, findings, validation, status)
+    sections = [
+        accuracy_section(findings, contract, rows, tested),
+        comparison_section(findings, contract),
+        range_section(contract, rows),
+        drivers_section(findings, contract, rows),
+        errors_section(findings, contract, rows),
+        more_tests_section(findings, contract, rows),
+        data_section(contract, rows, map(study.summary, ["snapshot", "ingest"]), validation),
+        split_section(study.summary("split"), findings.held_out),
+        *synthesis.report_sections(study),
+        *recipes.report_sections(study),
+        _model_section(study, decision),
+    ]
+    replace_file(study.reports / "report.html", render_report(overview, sections).encode())
+
+
+def write_index(workspace: Workspace) -> None:
+    """Write `reports/index.html`, which lists every study and its accepted versions."""
+    with exclusive(workspace.root, "index"):
+        studies = [_index_entry(workspace, name) for name in workspace.params.studies]
+        replace_file(workspace.root / "reports" / "index.html", render_index(studies).encode())
+
+
+def _model_section(study: Study, decision: Release) -> Section:
+    card = read_card(study.output("train") / "candidate")
+    record = {
+        "Model": card.model,
+        "Contract": f"schemas/{study.name}.yaml",
+        "Libraries": ", ".join(f"{name} {version}" for name, version in card.libraries.items()),
+        **{f"SHA-256 of {file}": digest for file, digest in card.data.items()},
+    }
+    against_previous = pd.DataFrame(decision.comparison() if decision.previous else [])
+    summaries = map(study.summary, ["generate", "augment", "train"])
+    return model_section(decision.verdict, against_previous, summaries, record)
+
+
+def _index_entry(workspace: Workspace, name: str) -> dict[str, Any]:
+    """Another study's broken settings, or its run in progress, must not stop this one's report."""
+    entry = {"name": name, "title": "", "simulated": False, "unit": None, "history": []}
+    entry |= {"has_report": False, "headline": None, "tone": None}
+    try:
+        study = workspace.study(name)
+        entry["has_report"] = (study.reports / "report.html").is_file()
+        entry["history"] = (
+            history(study)
+            .astype({"rmse": float, "mae": float, "r2": float, "coverage": float})
+            .to_dict("records")
+        )
+        contract = study.contract
+        entry |= {"title": contract.title, "simulated": contract.simulated}
+        entry["unit"] = contract.columns[contract.target].unit
+        summary = study.summary("evaluate")
+        entry |= {"headline": summary["headline"], "tone": summary["tone"]}
+    except UserError as error:
+        entry |= {"headline": str(error), "tone": "poor"}
+    except FileNotFoundError:
+        pass
+    return entry
