@@ -40,18 +40,23 @@ def steepest_straight_part(strain: np.ndarray, stress: np.ndarray) -> Line | Non
     usable = (slope > 0) & (stress[last] > stress[first])
     if not usable.any():
         return None
+    start = int(np.argmin(strain[: top + 1]))
     with np.errstate(all="ignore"):
         # A few points look straight by chance.
         bend = np.sqrt(1 - r2) + 0.1 * np.maximum(_FEWEST_POINTS - (last - first + 1), 0)
         height = stress[last] - stress[first]
         score = np.log(slope) + _LENGTH_WEIGHT * np.log(height) - _BEND_WEIGHT * bend
+        # A line that starts far above the curve follows hardening, however straight that is.
+        hardening = slope * (strain[start] - origin) - stress[start] > 0.08 * highest[-1]
     score[~usable] = -np.inf
-    best = int(np.argmax(score))
+    elastic = usable & ~hardening
+    best = int(np.argmax(np.where(elastic, score, -np.inf) if elastic.any() else score))
 
     # Rubber stiffens to the end. Its steepest part is not elastic, and what precedes it is no toe.
     skipped = np.interp(origin[best], np.maximum.accumulate(strain), stress)
     early = usable & (low <= 1) & (high <= _LEVELS // 4)
-    initial = bool(high[best] > 0.9 * _LEVELS and skipped > 0.1 * highest[-1] and early.any())
+    stiffens = (slope[usable & (high >= 0.9 * _LEVELS)] > 0.97 * slope[best]).any()
+    initial = bool(stiffens and skipped > 0.1 * stress[last[best]] and early.any())
     if initial:
         best = int(np.argmax(np.where(early, score, -np.inf)))
     return Line(slope[best], origin[best], r2[best], int(first[best]), int(last[best]), initial)

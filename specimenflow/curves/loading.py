@@ -35,6 +35,12 @@ def first_loading(travel: np.ndarray, load: np.ndarray) -> tuple[np.ndarray, boo
     return keep, bool(np.max(after - np.minimum.accumulate(after)) > 0.3 * load[turn])
 
 
+def before_hold(travel: np.ndarray, load: np.ndarray) -> int:
+    """How many points come before the machine stood still at the end while the load relaxed."""
+    stop = int(np.argmax(travel >= travel.max() - 0.002 * np.ptp(travel)))
+    return stop + 1 if 0.85 * load[stop] < load[-1] < load[stop] else len(load)
+
+
 def fracture(travel: np.ndarray, load: np.ndarray, *, may_recover: bool) -> int | None:
     """The last point before the specimen broke, or None if it held.
 

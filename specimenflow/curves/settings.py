@@ -6,8 +6,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from specimenflow.curves.geometry import DIMENSIONS, Mode
-from specimenflow.errors import suggest
+from specimenflow.errors import UserError, suggest
 from specimenflow.options import Options
+
+CHANNEL_UNITS = {"strain": "mm/mm", "stress": "MPa", "displacement": "mm", "force": "N"}
 
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -48,7 +50,6 @@ class CurveSettings(Options):
     mode: Mode | None = None
     files: list[str] = Field(default_factory=lambda: ["*"])
     pattern: str | None = None
-    specimen: list[str] = Field(default_factory=list)
     table: SpecimenTable | None = None
     dimensions: dict[str, Positive | str] = Field(default_factory=dict)
     axis: Literal["strain", "displacement"] = "strain"
@@ -73,3 +74,21 @@ class CurveSettings(Options):
     def models_whole_curve(self, target: str) -> bool:
         """Whether rows are points on curves, as opposed to one property for each specimen."""
         return target in ("stress", "force")
+
+
+def parse_dimensions(given: list[str]) -> dict[str, float | str]:
+    """Dimensions as a command line gives them: a number, or the name of a column.
+
+    >>> parse_dimensions(["width=10,5", "area=S0"])
+    {'width': 10.5, 'area': 'S0'}
+    """
+    dimensions: dict[str, float | str] = {}
+    for text in given:
+        name, equals, value = map(str.strip, text.partition("="))
+        if not (equals and value):
+            raise UserError(f'Give a dimension as NAME=VALUE, such as width=10, not "{text}".')
+        is_number = re.fullmatch(r"-?\d*[.,]?\d+", value)
+        dimensions[re.sub("[ -]", "_", name)] = (
+            float(value.replace(",", ".")) if is_number else value
+        )
+    return dimensions
