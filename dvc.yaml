@@ -142,3 +142,9 @@ stages:
 
 artifacts:
   concrete: {path: models/concrete, type: model}
+  foam:
+    path: models/foam
+    type: model
+  copper:
+    path: models/copper
+    type: model
