@@ -42,11 +42,10 @@ def _stretches(column: pd.Series, contract: Contract) -> list[Gap]:
     values = np.unique(column.dropna().to_numpy(dtype=float))
     if len(values) < 3:
         return []
-    # Results are compared on a straight scale; an input such as age by its logarithm.
-    if name == contract.target:
-        shares = np.diff(values) / np.ptp(values)
-    else:
-        shares = np.diff(Span.of(values).position(values))
+    shares = np.diff(values) / np.ptp(values)
+    if name != contract.target:
+        # An input such as age counts by its logarithm, though 1 to 3 days in a year is no gap.
+        shares = np.minimum(np.diff(Span.of(values).position(values)), 5 * shares)
     unit = f" {unit}" if (unit := contract.columns[name].unit) else ""
     # The steps of an evenly planned series are not gaps, however few they are.
     usual = np.median(np.sort(shares)[:-1])

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from onnx import TensorProto
 
 from specimenflow.errors import UserError
 from specimenflow.models.graph import Graph
-from specimenflow.models.stored_model import OUTPUTS
+from specimenflow.models.stored_model import OUTPUTS, zero_if_blank
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.formulas import Formula
 
@@ -15,19 +16,20 @@ _TAKE_TRUTHS = {"And", "Or", "Not"}
 _GIVE_TRUTHS = {"Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal", *_TAKE_TRUTHS}
 
 
-def build_graph(estimator: Any, contract: Contract, level: float) -> tuple[bytes, bool]:
+def build_graph(
+    estimator: Any, contract: Contract, rows: pd.DataFrame, level: float
+) -> tuple[bytes, bool]:
     """The serialised graph, and whether it holds the inputs of training rows."""
     graph = Graph(level)
-    values = {}
+    values, zeros = {}, zero_if_blank(contract, rows)
     for name in contract.raw_inputs:
         if name in OUTPUTS:
             raise UserError(
                 f'An input cannot be called "{name}", which is one of the model\'s outputs. '
                 f'Rename it in the contract, and list "{name}" under its aliases.'
             )
-        column = contract.columns[name]
-        value = graph.column(name, text=column.type == "category")
-        if column.type == "number" and column.absent == "zero":
+        value = graph.column(name, text=contract.columns[name].type == "category")
+        if name in zeros:
             value = graph.op("Where", graph.op("IsNaN", value), 0.0, value)
         values[name] = value
     needed = {source for name in contract.inputs for source in contract.sources(name)}

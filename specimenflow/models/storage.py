@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from specimenflow.atomic import replace_file
 from specimenflow.errors import UserError
 from specimenflow.models.card import Card
 from specimenflow.models.stored_model import GROUP, StoredModel
 from specimenflow.quality.contract import Contract
-from specimenflow.workspace.files import replace_file
 
 CARD_FILE = "card.json"
 _LIBRARIES = ("specimenflow", "numpy", "pandas", "scipy", "scikit-learn", "torch", "onnx")
@@ -49,7 +49,7 @@ def pack(
         "libraries": {"python": sys.version.split()[0], **{n: version(n) for n in _LIBRARIES}},
     }
     card = Card(contract=contract, **(found | card_fields))
-    graph, card.embeds_training_rows = build_graph(estimator, contract, card.level)
+    graph, card.embeds_training_rows = build_graph(estimator, contract, rows, card.level)
     labels = np.arange(len(rows)) if groups is None else np.asarray(groups)
     return Bundle(graph, card, rows.reset_index(drop=True).assign(**{GROUP: labels.astype(str)}))
 

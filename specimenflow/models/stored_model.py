@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from specimenflow.errors import UserError, suggest
+from specimenflow.errors import UserError
 from specimenflow.evaluation.domain import Domain
 from specimenflow.models.card import Card
+from specimenflow.origin import SPECIMEN
+from specimenflow.quality.checks import row_checks
 from specimenflow.quality.contract import Contract
 
 if TYPE_CHECKING:
@@ -26,10 +28,18 @@ def curve_axis(contract: Contract) -> str | None:
     return contract.curves.axis if contract.curves and contract.models_whole_curve else None
 
 
+def zero_if_blank(contract: Contract, rows: pd.DataFrame) -> set[str]:
+    """The amounts where NaN can only mean none: absence is zero, and no test left them unknown."""
+    columns = {name: contract.columns[name] for name in contract.raw_inputs}
+    amounts = [n for n, c in columns.items() if (c.type, c.absent) == ("number", "zero")]
+    return {name for name in amounts if rows[name].notna().all()}
+
+
 class StoredModel:
     """A model as `specimenflow.load` returns it.
 
-    Methods take a table of the raw inputs (`card.contract.raw_inputs`), in the contract's units.
+    Methods take a table of the raw inputs (`card.contract.raw_inputs`). A column with the
+    contract's name is in the contract's unit; others are matched and converted as in a file.
     Derived inputs are always computed afresh, and other columns are ignored.
     """
 
@@ -37,6 +47,7 @@ class StoredModel:
         self.graph = graph
         self.card = card
         self.rows = rows
+        self.zero_if_blank = zero_if_blank(card.contract, rows)
 
     def __repr__(self) -> str:
         contract = self.card.contract
@@ -56,19 +67,39 @@ class StoredModel:
 
     def reasons(self, X: Any) -> np.ndarray:
         """Why each row is outside the model's domain; "" for a row inside."""
-        contract = self.card.contract
-        return self.domain.reasons(contract.derive(self.inputs(X))[contract.inputs])
+        domain, table = self._locate(X)
+        reasons = domain.reasons(table)
+        for check in row_checks(self.card.contract):
+            if set(check.columns) <= set(table):
+                broken = (reasons == "") & ~np.asarray(check.passes(table), dtype=bool)
+                reasons[broken] = [check.explain(row) for row in table[broken].to_dict("records")]
+        return reasons
+
+    def remoteness(self, X: Any) -> np.ndarray:
+        """How unlike the tested rows each row is: 0 on one of them, 1 at the domain's edge."""
+        domain, table = self._locate(X)
+        return domain.remoteness(table)
+
+    def nearest(self, X: Any, count: int = 3) -> np.ndarray:
+        """For each row, the positions in `rows` of the most similar tests."""
+        domain, table = self._locate(X)
+        found = domain.nearest(table, count)[0]
+        return found if domain is self.domain else self._specimens[found]
+
+    def level(self, asked: float | None = None) -> float:
+        """The interval level asked for, once checked, or else the study's."""
+        if asked is not None and not 0 < asked < 1:
+            raise UserError(f"The level must lie between 0 and 1, such as 0.9, but it is {asked}.")
+        return asked or self.card.level
 
     def outputs(self, X: Any, level: float | None = None) -> pd.DataFrame:
         """`prediction`, `lower` and `upper` for each row, from one pass through the graph."""
-        if level is not None and not 0 < level < 1:
-            raise UserError(f"The level must lie between 0 and 1, such as 0.9, but it is {level}.")
         table = self.inputs(X)
         columns = {
             name: (column if column.dtype == float else column.where(column.notna(), "")).to_numpy()
             for name, column in table.items()
         }
-        asked = {LEVEL: np.array(level or self.card.level, dtype=float)}
+        asked = {LEVEL: np.array(self.level(level), dtype=float)}
         results = np.empty((len(OUTPUTS), len(table)))
         for start in range(0, len(table), _BATCH):
             part = slice(start, start + _BATCH)
@@ -78,31 +109,90 @@ class StoredModel:
 
     def inputs(self, X: Any) -> pd.DataFrame:
         """The raw inputs of `X`: numbers as floats, categories as text, absent amounts as zero."""
+        return self._columns(self._as_table(X), self.card.contract.raw_inputs)
+
+    def factors(self, X: Any) -> pd.DataFrame:
+        """The raw inputs other than a curve's axis."""
         contract = self.card.contract
-        given = self._as_table(X)
-        table = {}
-        for name in contract.raw_inputs:
-            column = contract.columns[name]
-            if name not in given and column.absent != "zero":
-                raise UserError(
-                    f'The model needs the column "{name}". {suggest(name, map(str, given))}'
-                )
-            values = given[name] if name in given else pd.Series(np.nan, index=given.index)
-            if column.type == "category":
-                table[name] = values.astype("string[python]").to_numpy(object, na_value=None)
-            else:
-                blank = 0.0 if column.absent == "zero" else np.nan
-                table[name] = pd.to_numeric(values).to_numpy(float, na_value=blank)
-        return pd.DataFrame(table, index=given.index)
+        names = [name for name in contract.raw_inputs if name != curve_axis(contract)]
+        return self._columns(self._as_table(X), names)
+
+    @property
+    def groups(self) -> int:
+        """How many independent mixes, specimens or sources the model learned from."""
+        return self.rows[GROUP].nunique()
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        """The tested values of each raw input that is a category."""
+        contract = self.card.contract
+        names = [name for name in contract.raw_inputs if contract.columns[name].type == "category"]
+        return {name: sorted(self.rows[name].dropna().unique()) for name in names}
 
     @cached_property
     def domain(self) -> Domain:
+        return self._fit_domain(self.inputs(self.rows))
+
+    @cached_property
+    def _factor_domain(self) -> Domain:
+        return self._fit_domain(self.factors(self.rows.iloc[self._specimens]))
+
+    @cached_property
+    def _specimens(self) -> np.ndarray:
+        """The position of the first point of each curve."""
+        return np.flatnonzero(~self.rows.duplicated(SPECIMEN if SPECIMEN in self.rows else GROUP))
+
+    def _fit_domain(self, tested: pd.DataFrame) -> Domain:
         contract = self.card.contract
         units = {name: column.unit for name, column in contract.columns.items()}
-        tested = contract.derive(self.inputs(self.rows))[contract.inputs]
-        return Domain.fit(tested, self.rows[GROUP], units)
+        # A raw column that only feeds a formula matters only through that formula.
+        learned = contract.derive(tested).filter(contract.inputs)
+        return Domain.fit(learned, self.rows.loc[tested.index, GROUP], units)
+
+    def _locate(self, X: Any) -> tuple[Domain, pd.DataFrame]:
+        """The domain that judges `X`, which for whole curves is that of the factors alone."""
+        given, contract = self._as_table(X), self.card.contract
+        axis = curve_axis(contract)
+        if axis is not None and axis not in given:
+            return self._factor_domain, contract.derive(self.factors(given))
+        return self.domain, contract.derive(self.inputs(given))
+
+    def _columns(self, given: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+        table = {}
+        for name in names:
+            if name not in given:
+                raise UserError(f'The model needs the column "{name}".')
+            if self.card.contract.columns[name].type == "category":
+                table[name] = given[name].to_numpy(object)
+            else:
+                blank = 0.0 if name in self.zero_if_blank else np.nan
+                table[name] = given[name].to_numpy(float, na_value=blank)
+        return pd.DataFrame(table, index=given.index)
 
     def _as_table(self, X: Any) -> pd.DataFrame:
+        """`X` as a frame in the contract's terms. Only an untidy one goes through the readers."""
+        given, contract = self._as_frame(X), self.card.contract
+        names = [n for n in contract.raw_inputs if n in given or n != curve_axis(contract)]
+        if all(self._is_tidy(given, name) for name in names) and not given.attrs.get("units"):
+            return given
+        from specimenflow.models.model_inputs import conform_frame
+
+        return conform_frame(self, given)
+
+    def _is_tidy(self, given: pd.DataFrame, name: str) -> bool:
+        if name not in given:
+            return False
+        if self.card.contract.columns[name].type == "number":
+            return pd.api.types.is_numeric_dtype(given[name])
+        words = given[name].dropna().unique()
+        exact = set(self.categories[name])
+        folded = {word.casefold() for word in exact}
+        return all(
+            isinstance(word, str) and (word in exact or word.strip().casefold() not in folded)
+            for word in words
+        )
+
+    def _as_frame(self, X: Any) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame):
             return X
         if isinstance(X, Mapping | pd.Series):
