@@ -21,7 +21,9 @@ class Heading:
     text: str
     names: tuple[str, ...]
     unit: str | None
+    own: str = ""  # the name without its group's
     group: str = ""
+    unknown_unit: bool = False  # something stands where a unit would
 
 
 def read_headings(grid: Grid, block: Block, settings: FileSettings) -> list[Heading]:
@@ -99,4 +101,5 @@ def _heading(text: str, group: str, unit_cell: str, join: bool, settings: FileSe
     for header, given in settings.units.items():
         if name_key(header) in map(name_key, (text, names[0])):
             unit = parse_unit(given) or given
-    return Heading(text, tuple(dict.fromkeys(names)), unit, group)
+    unknown = unit is None and bool(below or re.search(r"\[.*[^\W\d].*\]|\(.*/.*\)", text))
+    return Heading(text, tuple(dict.fromkeys(names)), unit, name, group, unknown)

@@ -90,16 +90,16 @@ class _Headers:
     data: np.ndarray
 
     def find(self, wordy: np.ndarray) -> list[list[int]]:
+        """Look for a header in each run of `wordy` rows that has data below it."""
         found: list[list[int]] = []
-        following = np.searchsorted(self.data, wordy)
-        gaps, starts = np.unique(following, return_index=True)
-        for gap, rows in zip(gaps, np.split(wordy, starts[1:]), strict=False):
-            if gap == len(self.data):
-                break
-            below = self.grid.kinds[:, self.data[gap : gap + 20]] == NUMBER
-            header = self._header(rows[-50:].tolist(), self.numeric & below.any(axis=1))
-            if header and (not found or self._starts_table(header, found[-1])):
-                found.append(header)
+        gaps, starts = np.unique(np.searchsorted(self.data, wordy), return_index=True)
+        ends = [*gaps[1:], len(self.data)]
+        for gap, end, rows in zip(gaps, ends, np.split(wordy, starts[1:]), strict=False):
+            below = self.grid.kinds[:, self.data[gap : min(end, gap + 20)]] == NUMBER
+            if below.size:
+                header = self._header(rows[-50:].tolist(), self.numeric & below.any(axis=1))
+                if header and (not found or self._starts_table(header, found[-1])):
+                    found.append(header)
         first = self._header_with_numbers()
         if first and (not found or found[0][0] > first[0]):
             found.insert(0, first)

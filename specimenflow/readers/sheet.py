@@ -47,7 +47,8 @@ class Sheet:
             stored.append(numbers)
             texts.append(pa.chunked_array([shown], pa.string()))
             name, unit = split_header(str(header))
-            headings[str(header)] = Heading(str(header), (name,), (units or {}).get(header, unit))
+            unit = (units or {}).get(header, unit)
+            headings[str(header)] = Heading(str(header), (name,), unit, name)
         cells = dict(zip(headings, read_columns(texts, None, stored=stored), strict=True))
         return cls(path, "", headings, cells, np.arange(1, len(table) + 1))
 

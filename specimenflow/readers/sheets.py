@@ -64,7 +64,9 @@ def build_sheet(
         cells = grid.columns[position].take(body.rows)
         if heading.text or (cells.kinds.any() and position < (header_fields or len(headings))):
             header = _free_name(heading.text or f"column {grid.letter(position)}", sheet.cells)
-            sheet.headings[header] = heading if heading.text else Heading("", (header,), None)
+            sheet.headings[header] = (
+                heading if heading.text else Heading("", (header,), None, header)
+            )
             sheet.cells[header] = cells
     for header in list(sheet.cells):
         if mentions(header, "words.source") and not sheet.headings[header].unit:
@@ -195,7 +197,7 @@ def _add_sections(sheet: Sheet, grid: Grid, rows: np.ndarray, remarks: np.ndarra
         return
     column = grid.columns[int(np.argmax(grid.kinds[:, titles[0]] == TEXT))]
     above = titles[np.searchsorted(titles, rows) - 1]
-    sheet.headings["section"] = Heading("section", ("section",), None)
+    sheet.headings["section"] = Heading("section", ("section",), None, "section")
     sheet.cells["section"] = replace(
         column,
         text=column.text.take(above),

@@ -1,0 +1,133 @@
+"""`specimenflow read`: show how a file is understood."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from specimenflow.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from specimenflow.readers.curve import Curve
+    from specimenflow.readers.settings import ReadSettings
+
+_MOST_DESCRIBED = 12  # specimens
+
+
+def read(
+    file: Path,
+    *,
+    sheet: list[str] | None = None,
+    cells: str | None = None,
+    header: list[int] | None = None,
+    transpose: bool = False,
+    decimal: Literal[".", ","] | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    table: bool = False,
+) -> None:
+    """Show how a table or a test-machine export is understood.
+
+    The data go to standard output as CSV; units, dimensions and what was left out go to standard
+    error. The options are those of a contract's `read` section.
+
+    Parameters
+    ----------
+    file
+        A CSV, text, xls, xlsx or ods file.
+    sheet
+        A sheet to read. Repeat it for several.
+    cells
+        The range that holds the table, such as A3:H40.
+    header
+        The number of a header row. Repeat it for several.
+    transpose
+        The table has its quantities in rows.
+    decimal
+        The decimal mark, where the file does not show it.
+    delimiter
+        The character between cells.
+    encoding
+        The code page, such as cp1251, of a file that is not in UTF-8, UTF-16 or cp1252.
+    table
+        Show the file's own columns even if it holds curves.
+    """
+    from specimenflow.readers.exports import NoCurves, read_curves
+    from specimenflow.readers.records import UnclearChannel
+    from specimenflow.readers.settings import ReadSettings
+    from specimenflow.spreadsheet import write_csv
+
+    options = {"sheets": sheet, "cells": cells, "header": header, "transpose": transpose}
+    options |= {"decimal": decimal, "delimiter": delimiter, "encoding": encoding}
+    settings = ReadSettings.parse(options, "")
+    try:
+        shown, lines = (
+            _as_table(file, settings) if table else _as_curves(read_curves(file, settings))
+        )
+    except NoCurves:
+        shown, lines = _as_table(file, settings)
+    except UnclearChannel as error:
+        raise UserError(f"{error} To see the columns as they are, add --table.") from None
+    print("\n".join(lines), file=sys.stderr)
+    write_csv(shown, sys.stdout)
+
+
+def _as_table(file: Path, settings: "ReadSettings") -> tuple["pd.DataFrame", list[str]]:
+    import pandas as pd
+
+    from specimenflow.readers.tables import read_sheets
+
+    lines: list[str] = []
+    sheets = read_sheets(file, settings, lines)
+    for sheet in sheets:
+        lines.append(f"{sheet.place}: a table in rows {sheet.rows[0]} to {sheet.rows[-1]}")
+        for header in sheet.cells:
+            kind = "number" if sheet.is_numeric(header) else "text"
+            unit = f" in {sheet.units[header]}" if header in sheet.units else ""
+            lines.append(f"  {header}: {kind}{unit}")
+        problems = [
+            f"{sheet.place}, row {sheet.rows[i]}: {why}" for i, why in sheet.problems.items()
+        ]
+        lines += sheet.notes + problems[:20]
+        if len(problems) > 20:
+            lines.append(f"{len(problems) - 20} more rows have cells that cannot be read.")
+    if len({sheet.name for sheet in sheets}) == 1:
+        return pd.concat([sheet.table for sheet in sheets]), lines
+    tables = [sheet.table for sheet in sheets]
+    stacked = pd.concat(tables, keys=[sheet.name for sheet in sheets], names=["sheet", None])
+    return stacked.reset_index("sheet", allow_duplicates=True), lines
+
+
+def _as_curves(curves: list["Curve"]) -> tuple["pd.DataFrame", list[str]]:
+    import pandas as pd
+
+    lines = [line for curve in curves[:_MOST_DESCRIBED] for line in _describe(curve)]
+    if len(curves) > _MOST_DESCRIBED:
+        lines.append(f"and {len(curves) - _MOST_DESCRIBED} more specimens")
+    lines += dict.fromkeys(note for curve in curves for note in curve.notes)
+    lines.append("Time is in s, force in N, displacement in mm, strain a fraction, stress in MPa.")
+    names = [curve.name for curve in curves]
+    stacked = pd.concat([curve.data for curve in curves], keys=names, names=["specimen", None])
+    return stacked.reset_index("specimen"), lines
+
+
+def _describe(curve: "Curve") -> list[str]:
+    from specimenflow.curves.geometry import DIMENSIONS
+
+    known = curve.metadata
+    mode = f"{known['mode']} (from the {known['mode_source']})" if "mode" in known else "not stated"
+    facts = {channel: f'"{header}"' for channel, header in known["channels"].items()}
+    if known.get("stress_source") == "computed":
+        facts["stress"] = "from the force and the dimensions"
+    if "strain" in curve.data and "strain" not in facts:
+        facts["strain"] = f"from the {known['strain_source']} and the dimensions"
+    facts |= {name: f"{known[name]:g} {unit}" for name, unit in DIMENSIONS.items() if name in known}
+    facts |= {
+        name: f"{value:g}" if isinstance(value, float) else value
+        for name, value in (known["factors"] | known["stated"]).items()
+    }
+    return [
+        f"{curve.name}: {len(curve.data):,} points from row {known['row']}; test mode {mode}",
+        *(f"  {name}: {fact}" for name, fact in facts.items()),
+    ]

@@ -1,0 +1,220 @@
+"""Curves from the files that testing machines export, and from tidy long tables."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from specimenflow.curves.geometry import strain_per_displacement, stress_per_force
+from specimenflow.errors import UserError
+from specimenflow.readers.curve import UNITS, Curve
+from specimenflow.readers.files import read_grids, settings_for
+from specimenflow.readers.preamble import Entry, dimensions, find_mode, label_in
+from specimenflow.readers.records import Contents, Record
+from specimenflow.readers.settings import ReadSettings
+from specimenflow.readers.words import mentions, name_key
+
+_SHORT_BLOCK = 20  # points
+
+
+class NoCurves(UserError):
+    """The file can be read, but holds no curve. It may be a table of specimens."""
+
+
+def read_curves(
+    path: str | PathLike[str],
+    settings: ReadSettings | None = None,
+    *,
+    skip: Callable[[str], bool] = lambda sheet: False,
+    **options: Any,
+) -> list[Curve]:
+    """Every specimen's curve in a file, except on the sheets to `skip`.
+
+    `options` are the keys of a contract's `read` section, such as `channels={"force": "Ch 2"}`.
+    """
+    path = Path(path)
+    own, contents = settings_for(path, settings, options), Contents()
+    notes: list[str] = []
+    for grid in read_grids(path, own, notes, skip=skip):
+        contents.add(grid, own)
+    if not contents.records:
+        raise NoCurves(
+            contents.unmapped
+            or f"{path.name} has no curve: no block of numbers has a force or a stress beside a "
+            "displacement, a strain or a time. If its columns lack units or have unusual ones, name "
+            "them under `read` in the contract, such as `channels: {force: F1, displacement: D1}` "
+            "and `units: {F1: kN, D1: mm}`."
+        )
+    records = _whole_tests(contents.records, notes)
+    for position, record in enumerate(records):
+        record.entries += _results_for(record, position, len(records), contents.results)
+        record.entries += contents.parameters
+    curves = [
+        _curve(path, record, name)
+        for record, name in zip(records, _names(path, records), strict=True)
+    ]
+    curves[0].notes += notes
+    return curves
+
+
+def _whole_tests(records: list[Record], notes: list[str]) -> list[Record]:
+    """Join the blocks of one test, and set aside short ones such as lists of peaks and valleys."""
+    longest = max(records, key=lambda record: len(record.rows))
+    tests: list[Record] = []
+    set_aside: list[Entry] = []
+    for record in records:
+        if len(record.rows) < _SHORT_BLOCK < len(longest.rows) and (
+            record.sheet == longest.sheet
+            and record.channels.headers != longest.channels.headers
+            and not record.title
+        ):
+            notes.append(f"The short block from row {record.rows[0]} is not taken as a curve.")
+            set_aside += record.entries
+        elif tests and _continues(tests[-1], record):
+            last = tests[-1]
+            last.values = {c: np.concatenate([v, record.values[c]]) for c, v in last.values.items()}
+            last.rows = np.concatenate([last.rows, record.rows])
+            last.notes = list(dict.fromkeys(last.notes + record.notes))
+        else:
+            record.entries, set_aside = set_aside + record.entries, []
+            tests.append(record)
+    return tests
+
+
+def _continues(before: Record, record: Record) -> bool:
+    """Whether a block takes up the clock, or without one the travel, where the last left it."""
+    if (before.sheet, before.title) != (record.sheet, record.title) or (
+        before.values.keys() != record.values.keys()
+        or record.rows[0] <= before.rows[-1]
+        or label_in(record.entries) not in (None, label_in(before.entries))
+    ):
+        return False
+    axis = next(c for c in ("time", "strain", "displacement", "extension") if c in record.values)
+    start, end, resumed = *before.values[axis][[0, -1]], record.values[axis][0]
+    return resumed >= end if axis == "time" else abs(resumed - end) < 0.2 * abs(end - start)
+
+
+def _results_for(
+    record: Record, position: int, count: int, tables: list[list[list[Entry]]]
+) -> list[Entry]:
+    """The specimen's row of each results table: by its name, or by its place in the series."""
+    names = {name_key(name) for name in (record.title, label_in(record.entries)) if name}
+    names = names or {name_key(record.sheet)} - {""}
+    numbered = re.fullmatch(r"(?:specimen|probe|eprouvette)?(\d+)", min(names, default=""))
+    entries = []
+    for table in tables if not record.specimen_columns else []:
+        rows = [row for row in table if any(name_key(str(e.value)) in names for e in row)]
+        if not rows and numbered:
+            rows = [row for row in table if row and row[0].value == float(numbered[1])]
+        if not rows and len(table) == count and not (names and label_in(table[position])):
+            rows = [table[position]]
+        entries += rows[0] if len(rows) == 1 else []
+    return entries
+
+
+def _names(path: Path, records: list[Record]) -> list[str]:
+    """A file's only curve has the file's name, which is what a table of specimens refers to."""
+    sheets = Counter(record.sheet for record in records)
+    names = [
+        record.title
+        or (path.stem if len(records) == 1 else "")
+        or (record.sheet if sheets[record.sheet] == 1 else label_in(record.entries))
+        or f"{record.sheet or path.stem} {position}"
+        for position, record in enumerate(records, start=1)
+    ]
+    on_sheets = Counter(name for name, _ in {*zip(names, (r.sheet for r in records), strict=True)})
+    seen: Counter[str] = Counter()
+    unique = []
+    for name, record in zip(names, records, strict=True):
+        name = f"{record.sheet} {name}" if on_sheets[name] > 1 else name
+        seen[name] += 1
+        unique.append(f"{name} #{seen[name]}" if seen[name] > 1 else name)
+    return unique
+
+
+def _curve(path: Path, record: Record, name: str) -> Curve:
+    values, notes, channels = _loading_positive(record), record.notes, record.channels
+    entries = [*record.factors.values(), *record.entries]
+    said = [f"{entry.name} {entry.value}" for entry in entries]
+    metadata: dict[str, Any] = {
+        "file": path.name,
+        "sheet": record.sheet,
+        "row": int(record.rows[0]),
+    }
+    if label := label_in(record.entries):
+        metadata["label"] = label
+    metadata |= find_mode(
+        {
+            "channel names": list(channels.headers.values()),
+            "preamble": said,
+            "sheet name": [record.sheet],
+            "file name": [path.stem],
+        }
+    )
+    metadata |= dimensions(entries, channels.units.get("displacement", "mm") == "mm", notes)
+    if "span" in metadata and "mode_source" not in metadata:
+        metadata |= {"mode": "bending", "mode_source": "preamble"}
+    extension = values.pop("extension", None)
+    if "strain" in values:
+        metadata["strain_source"] = channels.strain_source
+    if "stress" in values:
+        metadata["stress_source"] = "file"
+    _add_implied(values, extension, metadata)
+    metadata["channels"] = channels.headers
+    metadata["stated"] = {entry.header: entry.value for entry in record.entries if entry.name}
+    metadata["factors"] = {header: entry.value for header, entry in record.factors.items()}
+    if record.specimen_columns:
+        metadata["specimen_columns"] = record.specimen_columns
+        metadata["factor_units"] = {h: e.unit for h, e in record.factors.items() if e.unit}
+    data = pd.DataFrame({c: values[c] for c in UNITS if c in values}, copy=False)
+    return Curve(name, data, metadata, extension, notes)
+
+
+def _loading_positive(record: Record) -> dict[str, np.ndarray]:
+    """Turn each channel so that it grows with the load, and count positions from the start."""
+    values = {c: v for c, v in record.values.items() if not np.isnan(v).all()}
+    for channel in values.keys() & {"force", "stress"}:
+        if -np.nanmin(values[channel]) > np.nanmax(values[channel]):
+            values[channel] = 0.0 - values[channel]
+    peak = int(np.nanargmax(values["force" if "force" in values else "stress"]))
+    for channel in values.keys() & {"displacement", "extension", "strain"}:
+        travel = values[channel]
+        known = np.flatnonzero(~np.isnan(travel))
+        start = travel[known[0]]
+        at_peak = travel[known[max(0, np.searchsorted(known, peak, "right") - 1)]]
+        # A test that starts at its peak, as relaxation does, is judged by where it goes.
+        heading = at_peak - start or np.nanmean(travel) - start
+        header = record.channels.headers[channel]
+        is_position = mentions(header, "machines.channels.absolute") or (abs(start) > abs(heading))
+        if channel == "extension" or (channel == "displacement" and is_position):
+            travel = travel - start
+        values[channel] = 0.0 - travel if heading < 0 else travel
+    if "displacement" not in values and "extension" in values:
+        values["displacement"] = values["extension"]
+    return values
+
+
+def _add_implied(
+    values: dict[str, np.ndarray], extension: np.ndarray | None, metadata: dict[str, Any]
+) -> None:
+    """Stress and strain where the file lacks them but states the mode and the dimensions."""
+    specimen = dict(metadata)
+    if "mode_source" not in specimen and "gauge_length" in specimen:
+        # A gauge length shows an axial test, and tension and compression share their formulas.
+        specimen["mode"] = "tension"
+    if specimen.get("mode") == "tension" and extension is None and "grip_separation" in specimen:
+        specimen["gauge_length"] = specimen["grip_separation"]  # the nominal strain of ISO 527
+    if "stress" not in values and (scale := stress_per_force(specimen)):
+        values["stress"], metadata["stress_source"] = values["force"] * scale, "computed"
+    if "strain" in values:
+        return
+    if extension is not None and "gauge_length" in specimen:
+        values["strain"] = extension / specimen["gauge_length"]
+        metadata["strain_source"] = "extensometer"
+    elif "displacement" in values and (scale := strain_per_displacement(specimen)):
+        values["strain"], metadata["strain_source"] = values["displacement"] * scale, "crosshead"

@@ -1,0 +1,149 @@
+"""Several specimens in one block: side by side, or one below another in a long table."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from specimenflow.errors import UserError, suggest
+from specimenflow.readers.channels import kind_of_column
+from specimenflow.readers.numbers import EMPTY, TEXT
+from specimenflow.readers.sheet import Sheet
+from specimenflow.readers.words import mentions, name_key, words_of
+
+_FEWEST_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    """One specimen's rows in a long table."""
+
+    name: str
+    rows: np.ndarray
+    constants: list[str]
+
+
+def side_by_side(sheet: Sheet) -> list[tuple[str, list[str]]]:
+    """Each specimen's title and columns, where the same channels are repeated across the sheet."""
+    headers = [h for h in sheet.cells if sheet.headings[h].text and sheet.cells[h].kinds.any()]
+    for width in range(2, len(headers) // 2 + 1):
+        if len(headers) % width:
+            continue
+        parts = [headers[start : start + width] for start in range(0, len(headers), width)]
+        named = [_title_and_channels(sheet, part) for part in parts]
+        kinds = {kind_of_column(sheet, header) for header in parts[0]} - {None}
+        if len(kinds) > 1 and all(channels == named[0][1] for _, channels in named):
+            return [(title, part) for (title, _), part in zip(named, parts, strict=True)]
+    groups = {heading.group for heading in sheet.headings.values()} - {""}
+    return [(groups.pop() if len(groups) == 1 else "", list(sheet.cells))]
+
+
+def _title_and_channels(sheet: Sheet, headers: list[str]) -> tuple[str, list[list[str]]]:
+    """The title is the group's name, or what the names share, as in "A1 strain", "A1 stress"."""
+    names = [re.split(r"[\s_]+|\.(?=\d+$)", sheet.headings[header].own) for header in headers]
+    shared = [word for word in names[0] if all(word in name for name in names)]
+    channels = [
+        [words_of(w).rstrip("0123456789") for w in name if w not in shared] for name in names
+    ]
+    return sheet.headings[headers[0]].group or " ".join(shared), channels
+
+
+def one_below_another(
+    sheet: Sheet, others: list[str], axis: np.ndarray, timed: bool, named: list[str] | None
+) -> tuple[list[str], list[Run]]:
+    """The columns that tell specimens apart, and the specimens. `others` are not channels.
+
+    They are those `named`, or else those that are called an identifier and those that change only
+    where an identifier changes or the `axis` starts again.
+    """
+    if named:
+        others = list(dict.fromkeys([*others, *_headers_named(named, sheet)]))
+    codes = {header: _codes(sheet, header) for header in others}
+    steps = np.diff(pd.Series(axis).ffill().to_numpy())
+    restarts = steps < 0 if timed else np.abs(steps) > 0.3 * (np.nanmax(axis) - np.nanmin(axis))
+    keys = _headers_named(named, sheet) if named else _keys(codes, restarts)
+    if not keys:
+        return [], []
+    frame = pd.DataFrame({header: codes[header] for header in keys})
+    groups = frame.groupby(keys, sort=False).ngroup().to_numpy()
+    order = np.argsort(groups, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    if timed:  # two tests under one name
+        parts = [run for rows in parts for run in _split_at_restarts(rows, axis)]
+    shown = _enough_to_name(keys, frame, sheet)
+    runs = []
+    for rows in parts:
+        constants = [header for header in others if np.ptp(codes[header][rows]) == 0]
+        labels = [_shown(sheet, header, int(rows[0])) for header in shown]
+        runs.append(Run(" ".join(filter(None, labels)), rows, constants))
+    return keys, runs
+
+
+def _keys(codes: dict[str, np.ndarray], restarts: np.ndarray) -> list[str]:
+    changes = {
+        header: np.diff(column) != 0
+        for header, column in codes.items()
+        if _FEWEST_POINTS * (column.max() + 1) <= len(column)
+        and not mentions(header, "machines.long_tables.stage")
+    }
+    identifiers = [h for h in changes if mentions(h, "machines.long_tables.specimen")]
+    starts = np.logical_or.reduce([restarts, *(changes[header] for header in identifiers)])
+    return [
+        header
+        for header, changed in changes.items()
+        if header in identifiers or (changed.any() and starts[changed].mean() >= 0.8)
+    ]
+
+
+def _split_at_restarts(rows: np.ndarray, time: np.ndarray) -> list[np.ndarray]:
+    """A clock that falls back by more than half the test's length belongs to another test."""
+    times = time[rows]
+    length = np.nanmax(times, initial=-np.inf) - np.nanmin(times, initial=np.inf)
+    return np.split(rows, np.flatnonzero(np.diff(times) < -0.5 * length) + 1)
+
+
+def _codes(sheet: Sheet, header: str) -> np.ndarray:
+    cells = sheet.cells[header]
+    if not (cells.kinds == TEXT).any():
+        values: np.ndarray = cells.values
+    else:
+        values = sheet.labels(header)
+    codes = pd.factorize(values)[0]
+    # A value that is written only on a specimen's first row holds until the next.
+    if cells.kinds[0] != EMPTY and (cells.kinds != EMPTY).mean() <= 1 / _FEWEST_POINTS:
+        written = np.flatnonzero(cells.kinds != EMPTY)
+        if (np.diff(written) > 1).all():
+            codes = codes[written][np.searchsorted(written, np.arange(len(codes)), "right") - 1]
+    return codes
+
+
+def _enough_to_name(keys: list[str], frame: pd.DataFrame, sheet: Sheet) -> list[str]:
+    """Identifiers and words name a specimen; numbers such as its density only if they must."""
+    distinct = frame.drop_duplicates()
+    shown = [
+        header
+        for header in keys
+        if mentions(header, "machines.long_tables.specimen") or not sheet.is_numeric(header)
+    ]
+    for header in keys:
+        if header not in shown and (not shown or distinct.duplicated(shown).any()):
+            shown.append(header)
+    identifiers = [h for h in shown if mentions(h, "machines.long_tables.specimen")]
+    enough = identifiers and not distinct.duplicated(identifiers).any()
+    return [header for header in keys if header in (identifiers if enough else shown)]
+
+
+def _shown(sheet: Sheet, header: str, row: int) -> str:
+    return sheet.cells[header][row].removesuffix(".0")
+
+
+def _headers_named(names: list[str], sheet: Sheet) -> list[str]:
+    headers = {name_key(n): h for h in sheet.cells for n in (*sheet.headings[h].names, h)}
+    for name in names:
+        if name_key(name) not in headers:
+            raise UserError(
+                f'{sheet.place} has no column "{name}", which `specimen` names. '
+                + suggest(name, sheet.cells)
+            )
+    return [headers[name_key(name)] for name in names]
