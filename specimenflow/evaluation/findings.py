@@ -26,6 +26,10 @@ class Findings:
         """The held-out scores of the study's model."""
         return self.models.set_index("model").loc[self.model]
 
+    def errors_by(self, division: str) -> pd.DataFrame:
+        """The breakdown by "range", "partition", "group" or "file"."""
+        return self.breakdown[self.breakdown["by"] == division]
+
     @property
     def random_row_scores(self) -> pd.Series | None:
         """Its scores with groups ignored, where that makes a difference."""

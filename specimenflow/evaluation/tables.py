@@ -1,9 +1,6 @@
 """The comparison of models under the headings that people read."""
 
-import numpy as np
 import pandas as pd
-
-from specimenflow.evaluation.wording import figure
 
 _BASELINES = {"mean": "The mean", "linear": "Linear model", "forest": "Random forest"}
 _STANDINGS = {"better": "better", "worse": "worse", "unclear": "no clear difference"}
@@ -32,12 +29,8 @@ def comparison_table(models: pd.DataFrame, unit: str | None) -> pd.DataFrame:
             "R²": models["r2"],
             "In range (%)": 100 * models["coverage"],
             heading("RMSE above this model", unit): models["gap"].where(others),
-            "95 % interval of that": [
-                f"{figure(low)} to {figure(high)}" if np.isfinite(low) else ""
-                for low, high in zip(
-                    models["gap_low"].where(others), models["gap_high"], strict=True
-                )
-            ],
-            "Against this model": models["standing"].map(_STANDINGS).fillna(""),
+            "95 % interval, from": models["gap_low"].where(others),
+            "to": models["gap_high"].where(others),
+            "Standing": models["standing"].map(_STANDINGS).fillna(""),
         }
     )

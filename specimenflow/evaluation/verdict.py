@@ -49,7 +49,9 @@ def judge(findings: Findings, unit: str | None) -> Verdict:
     poor = scores["r2"] < POOR_R2
 
     unseen = "an unseen source" if held_out == SOURCES else f"unseen {held_out}"
-    claim = f"does poorly on {unseen}" if poor else f"predicts {unseen} to about {error}"
+    claim = (
+        f"does poorly on {unseen}" if poor else f"predicts {unseen} with a typical error of {error}"
+    )
     if unbeaten:
         headline = f"The model does not beat {joined(unbeaten, 'or')}. It {claim}."
     elif close:

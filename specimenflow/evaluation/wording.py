@@ -48,20 +48,33 @@ def amount(value: float, unit: str | None) -> str:
 
 
 def with_unit(text: str, unit: str | None) -> str:
+    if unit in ("minute", "hour", "day", "week", "month", "year") and text != "1":
+        unit += "s"
     return f"{text}\N{NO-BREAK SPACE}{unit}" if unit else text
 
 
-def per_cent(share: float) -> str:
-    return UNDEFINED if math.isnan(share) else with_unit(f"{100 * share:.0f}", "%")
+def bare_name(name: str, unit: str | None) -> str:
+    """A column's name without the unit in brackets, where a sentence gives that anyway.
+
+    >>> bare_name("Cement (kg/m3)", "kg/m³"), bare_name("Sand (washed)", None)
+    ('Cement', 'Sand (washed)')
+    """
+    return re.sub(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]$", "", name) if unit else name
 
 
-def r_squared(value: float) -> str:
+def per_cent(share: float | None) -> str:
+    if share is None or math.isnan(share):
+        return UNDEFINED
+    return with_unit(f"{100 * share:.0f}", "%")
+
+
+def r_squared(value: float | None) -> str:
     """Two decimals, or as many as it takes not to claim a perfect fit.
 
     >>> r_squared(0.914), r_squared(0.99962), r_squared(-1.5)
     ('0.91', '0.9996', '−1.50')
     """
-    if math.isnan(value):
+    if value is None or math.isnan(value):
         return UNDEFINED
     decimals = next((n for n in range(2, 6) if round(value, n) < 1), 2 if value == 1 else 6)
     return f"{value:,.{decimals}f}".replace("-", "−")

@@ -7,7 +7,7 @@ import pandas as pd
 from specimenflow.design.gaps import find_gaps
 from specimenflow.evaluation.findings import Findings
 from specimenflow.evaluation.verdict import POOR_R2
-from specimenflow.evaluation.wording import SOURCES, per_cent, setting, with_unit
+from specimenflow.evaluation.wording import SOURCES, bare_name, per_cent, setting, with_unit
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.wording import count, listed
 
@@ -25,17 +25,22 @@ def limits_of_use(contract: Contract, rows: pd.DataFrame, findings: Findings) ->
             limits.append(
                 "Any decision: its errors are about as large as the differences in results."
             )
-        limits.append("Other materials, labs or test methods: it was not tested on any.")
+        if findings.held_out == "specimens":
+            limits.append("A new formulation: it may have known each test specimen's replicates.")
+        limits.append("Other materials, labs or test methods, until it is checked on them.")
     elif poor:
         limits.append("A lab, paper or material that it has no results from.")
     ranked = [] if findings.importance.empty else findings.importance["inputs"].explode().tolist()
     conditions = [n for n in contract.raw_inputs if contract.columns[n].role == "condition"]
     names = list(dict.fromkeys([*ranked[:1], *conditions, *ranked, *contract.raw_inputs]))
     names = [name for name in names if rows[name].notna().any()]
-    ranges = [f"{n} {tested_range(rows[n], contract)}" for n in names[:_RANGES_ON_FIRST_SCREEN]]
+    ranges = [
+        f"{bare_name(name, contract.columns[name].unit)} {tested_range(rows[name], contract)}"
+        for name in names[:_RANGES_ON_FIRST_SCREEN]
+    ]
     more = "; the rest are listed below" if len(names) > len(ranges) else ""
     limits.append(f"Inputs outside those tested: {'; '.join(ranges)}{more}.")
-    limits.append(f"Any {contract.target} outside {tested_range(rows[contract.target], contract)}.")
+    limits.append(f"Results outside {tested_range(rows[contract.target], contract)}.")
     return [*limits, "Acceptance or structural design in place of a test."]
 
 
@@ -73,9 +78,9 @@ def next_steps(
         steps.append(f"Check the {count(suspects, 'surprising row')} below for typing errors.")
     if not findings.learning.empty:
         steps.append(learning_verdict(findings))
-    gaps = [gap.sentence for gap in find_gaps(rows, contract)[:1]]
-    steps.append(" ".join([*gaps, f"`specimenflow design {study}` proposes the next tests."]))
-    return steps
+    gaps = [gap.sentence for gap in find_gaps(rows, contract) if gap.column == contract.target]
+    design = f"Run `specimenflow design {study}` for a sheet of the most useful next tests."
+    return [*steps, " ".join([*gaps[:1], design])]
 
 
 def learning_verdict(findings: Findings) -> str:
@@ -83,7 +88,7 @@ def learning_verdict(findings: Findings) -> str:
     last, more = findings.learning.iloc[-1], f"More {findings.held_out}"
     gain = per_cent(last["gain"])
     if last["gain"] >= _WORTHWHILE_GAIN and last["gain_low"] > 0:
-        return f"{more} should help: the last doubling cut the error by {gain}."
+        return f"{more} should help: the last doubling cut the error by about {gain}."
     if last["gain_high"] < 2 * _WORTHWHILE_GAIN and last["gain"] < _WORTHWHILE_GAIN:
         return f"{more} of the same kind are unlikely to help: the error has levelled off."
     return f"{more} may help, but the trend is too uncertain to say."

@@ -31,7 +31,11 @@ class Link:
 
 @dataclass(frozen=True)
 class Table:
-    """A table; the page rounds its numbers. `note` says how to read it."""
+    """A table; `note` says how to read it.
+
+    The page rounds numbers: to the same decimals down a column, or one by one if the column's
+    dtype is object.
+    """
 
     caption: str
     rows: pd.DataFrame

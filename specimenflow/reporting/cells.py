@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from specimenflow.evaluation.wording import UNDEFINED, figure
+from specimenflow.evaluation.wording import UNDEFINED, figure, r_squared
 
 # Numbers share their decimals down a column unless they differ in size by more than this.
 _WIDEST_RATIO = 1000
@@ -25,9 +25,9 @@ def format_column(column: pd.Series) -> Cells:
     >>> format_column(pd.Series([5.1234, 16.78, None], name="RMSE")).texts
     ['5.12', '16.78', '–']
     """
-    column = column.infer_objects()
-    numeric = column.dtype.kind in "iuf"
-    decimals = _decimals(column.to_numpy(float, na_value=np.nan)) if numeric else None
+    numeric = column.infer_objects().dtype.kind in "iuf"
+    aligned = numeric and column.dtype != object
+    decimals = _decimals(column.to_numpy(float, na_value=np.nan)) if aligned else None
     return Cells(str(column.name), numeric, [_text(cell, decimals, numeric) for cell in column])
 
 
@@ -49,9 +49,11 @@ def _text(cell: Any, decimals: int | None, numeric: bool) -> str:
         return UNDEFINED if numeric else ""
     if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"
-    if isinstance(cell, Integral):  # a year or a row number takes no separator
-        return f"{cell:,}" if abs(int(cell)) >= 10_000 else str(cell)
+    if isinstance(cell, Integral):
+        return f"{cell:,}"
     if isinstance(cell, Real):
+        if 0.999 < cell < 1:  # as R or R², it must not read as perfect
+            return r_squared(float(cell))
         if decimals is None or math.isinf(cell):
             return figure(float(cell))
         return f"{cell:z,.{decimals}f}".replace("-", "−")

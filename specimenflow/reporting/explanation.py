@@ -11,7 +11,7 @@ from specimenflow.evaluation.findings import Findings
 from specimenflow.evaluation.sampling import thin
 from specimenflow.evaluation.tables import heading
 from specimenflow.evaluation.verdict import POOR_R2
-from specimenflow.evaluation.wording import joined
+from specimenflow.evaluation.wording import bare_name, joined
 from specimenflow.quality.contract import Contract
 from specimenflow.reporting import plots
 from specimenflow.reporting.advice import learning_verdict
@@ -29,7 +29,7 @@ def drivers_section(findings: Findings, contract: Contract, rows: pd.DataFrame) 
     if not findings.effects.empty:
         blocks.append(
             Text(
-                f"Each plot below shows how the predicted {contract.target} moves from its average "
+                "Each plot below shows how the prediction moves from its average "
                 "when one input changes and the others stay as they were. Bands and whiskers are "
                 "approximate 95 % intervals. Ticks mark tested values, and a stretch without tests "
                 "is left blank. These are patterns in the data, not proof of cause."
@@ -43,7 +43,10 @@ def drivers_section(findings: Findings, contract: Contract, rows: pd.DataFrame) 
 
 
 def _importance(importance: pd.DataFrame, contract: Contract) -> list[Block]:
-    names = importance["inputs"].map(" + ".join)
+    bare = {name: bare_name(name, column.unit) for name, column in contract.columns.items()}
+    if len(set(bare.values())) < len(bare):
+        bare = {name: name for name in bare}
+    names = importance["inputs"].map(lambda linked: " + ".join(bare[name] for name in linked))
     matter = names[importance["low"] > 0].tolist()
     sentences = [
         f"The model relies most on {joined(matter[:3])}."
@@ -90,8 +93,8 @@ def _effects(effects: pd.DataFrame, contract: Contract, rows: pd.DataFrame) -> l
             traces = [*_stretches(curve), _rug(tested, low - 0.6 * margin)]
             axis = {"zeroline": False} | ({"type": "log"} if Span.of(values).is_wide else {})
         layout = {"xaxis": axis, "yaxis": {"range": [low - margin, high + margin]}}
-        label = contract.label(name)
-        drawn.append(Plot(f"Effect of {name}", label, change, traces, layout, width="third"))
+        caption = f"Effect of {bare_name(name, contract.columns[name].unit)}"
+        drawn.append(Plot(caption, contract.label(name), change, traces, layout, width="third"))
     return drawn
 
 

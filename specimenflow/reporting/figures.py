@@ -25,9 +25,10 @@ _AXIS = {
     "ticklen": 4,
     "tickcolor": "#aab4bf",
     "hoverformat": ".4~g",
-    "exponentformat": "power",
+    "exponentformat": "e",
+    "minorloglabels": "complete",
     "minexponent": 5,
-    "title": {"standoff": 8},
+    "title": {"standoff": 8, "font": {"size": 13}},
 }
 _LAYOUT = {
     "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": "#26313c"},
@@ -40,9 +41,15 @@ _LAYOUT = {
     "xaxis": _AXIS,
     "yaxis": _AXIS,
 }
+_SIMULATED = {
+    "text": "Simulated data",
+    "showarrow": False,
+    "font": {"color": GREY, "size": 11},
+    **{"xref": "paper", "yref": "paper", "x": 1, "y": 1},
+}
 
 
-def draw(plot: Plot) -> dict[str, Any]:
+def draw(plot: Plot, *, simulated: bool = False) -> dict[str, Any]:
     """The figure as JSON values, with every string made inert to Plotly's markup."""
     # Traces without a colour of their own take the next one.
     colours = iter(range(len(plot.traces)))
@@ -59,7 +66,10 @@ def draw(plot: Plot) -> dict[str, Any]:
         "xaxis": {"title": {"text": _wrap(plot.x, 1 if plot.width == "third" else 1.7)}},
         "yaxis": {"title": {"text": _wrap(plot.y, 0.8 if plot.width == "third" else 1.2)}},
     }
-    return {"data": data, "layout": _plain(_merge(_merge(_LAYOUT, layout), plot.layout or {}))}
+    layout = _merge(_merge(_LAYOUT, layout), plot.layout or {})
+    if simulated:  # inside the figure, so that it stays with a saved copy
+        layout["annotations"] = [*layout.get("annotations", []), _SIMULATED]
+    return {"data": data, "layout": _plain(layout)}
 
 
 def tabulate(plot: Plot) -> pd.DataFrame:

@@ -5,7 +5,6 @@ import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,6 +13,7 @@ from specimenflow.evaluation import wording
 from specimenflow.reporting.blocks import Section
 from specimenflow.reporting.cells import Cells, format_column
 from specimenflow.reporting.figures import draw, tabulate
+from specimenflow.reporting.index import Listing
 from specimenflow.reporting.overview import Overview
 from specimenflow.spreadsheet import write_csv
 
@@ -27,12 +27,8 @@ def render_report(overview: Overview, sections: list[Section]) -> str:
     return template.render(overview=overview, sections=sections, plotly=_plotly())
 
 
-def render_index(studies: list[dict[str, Any]]) -> str:
-    """The page of all studies.
-
-    Each has `name`, `title`, `simulated`, `unit`, `history`, and `headline` and `tone`, which are
-    None until it has a report.
-    """
+def render_index(studies: list[Listing]) -> str:
+    """The page of all studies."""
     return _environment().get_template("index.html").render(studies=studies)
 
 

@@ -1,15 +1,17 @@
 """The report's sections on the data, its split and the model's making, from stage summaries."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from specimenflow.origin import FILE
+from specimenflow.evaluation.findings import Findings
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.wording import count
 from specimenflow.reporting.advice import tested_range
 from specimenflow.reporting.blocks import Block, Bullets, Link, Section, Table, Text
+from specimenflow.reporting.misses import part_table
 
 Summary = dict[str, Any]
 
@@ -26,6 +28,10 @@ _METHODS = {
     "leave-one-group-out": "were each predicted by a model fitted on the others",
     "test-file": "of the test files were predicted by a model fitted on the other files",
 }
+_BALANCE = (
+    "A test part should resemble the training rows. Its distance from them runs from 0 (alike) to "
+    "1 (no overlap), and is balanced while it stays under what chance allows for so many groups."
+)
 
 
 def range_section(contract: Contract, rows: pd.DataFrame) -> Section:
@@ -47,9 +53,7 @@ def range_section(contract: Contract, rows: pd.DataFrame) -> Section:
     return Section("Where it applies", [Text(text), Table("Tested ranges", table)])
 
 
-def data_section(
-    contract: Contract, rows: pd.DataFrame, reading: Iterable[Summary], validation: Summary
-) -> Section:
+def data_section(reading: Iterable[Summary], validation: Summary) -> Section:
     """`reading` holds the summaries of the stages before validation."""
     counts = validation["counts"]
     lost = [f"{counts[fate]:,} {words}" for fate, words in _FATES.items() if counts.get(fate)]
@@ -62,23 +66,26 @@ def data_section(
     faulty = counts["quarantined"] or counts.get("held")
     blocks: list[Block] = [Text(account, "warning" if faulty else "plain")]
     blocks += summary_blocks([*reading, validation])
-    if not contract.curves and rows[FILE].nunique() > 1:
-        files = rows[FILE].value_counts().sort_index().rename_axis("File").to_frame("Rows used")
-        blocks.append(Table("Files", files))
     if counts["quarantined"]:
         blocks.append(Link("Every quarantined row, with its reasons", "quarantine.csv"))
     blocks.append(Link("The batch checks in full", "data-docs/index.html"))
     return Section("The data", blocks)
 
 
-def split_section(split: Summary, held_out: str) -> Section:
+def split_section(split: Summary, findings: Findings, contract: Contract) -> Section:
+    held_out, unit = findings.held_out, contract.columns[contract.target].unit
     named = "" if split["held_out"] == held_out else f" ({split['held_out']})"
     text = (
         f"The {held_out}{named} {_METHODS[split['method']]}. Scaling, tuning and the width of the "
         "ranges were all learned without the test rows. The model handed over was then fitted on "
         "every row."
     )
-    return Section("How it was tested", [Text(text), *summary_blocks([split])])
+    blocks: list[Block] = [Text(text), *summary_blocks([split])]
+    if split["balance"]:
+        blocks.insert(1, Text(_BALANCE))
+    if not (partitions := findings.errors_by("partition")).empty:
+        blocks.append(Table("Error in each test part", part_table(partitions, "Partition", unit)))
+    return Section("How it was tested", blocks)
 
 
 def model_section(
@@ -90,7 +97,7 @@ def model_section(
     """`record` is what it takes to make the model again: its name, seeds and libraries."""
     blocks: list[Block] = [Text(status), *summary_blocks(summaries)]
     if not against_previous.empty:
-        blocks.append(Table("Against the version before", against_previous))
+        blocks.append(Table("Against the version before", _tidy(against_previous).astype(object)))
     blocks.append(Table("Record", pd.DataFrame(record.items(), columns=["Item", "Value"])))
     return Section("The model", blocks)
 
@@ -103,5 +110,11 @@ def summary_blocks(summaries: Iterable[Summary]) -> list[Block]:
         notes += summary["notes"]
         for caption, rows in summary.get("tables", {}).items():
             if rows:
-                tables.append(Table(caption, pd.DataFrame(rows)))
+                tables.append(Table(caption, _tidy(pd.DataFrame(rows))))
     return [Bullets(list(dict.fromkeys(notes))), *tables] if notes else tables
+
+
+def _tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """Without its empty columns, and with headings that are plain words capitalised."""
+    filled = table.loc[:, (table.notna() & (table.astype(str) != "")).any()]
+    return filled.rename(columns=lambda name: re.sub(r"^[a-z]+\b", lambda m: m[0].title(), name))

@@ -127,7 +127,6 @@ def _summary(study: Study, findings: Findings) -> dict[str, Any]:
     return {
         "headline": verdict.headline,
         "tone": verdict.tone,
-        "unit": unit,
         "notes": [" ".join(verdict.details), *verdict.warnings],
         "tables": {f"Models on unseen {findings.held_out}": comparison},
         **{name: getattr(findings, name) for name in _FACTS},

@@ -1,15 +1,17 @@
 """report: releases the candidate if it passes its gates, and writes the report and the index."""
 
-from typing import Any
+from json import JSONDecodeError
 
 import pandas as pd
 
 from specimenflow.atomic import replace_file
 from specimenflow.errors import UserError
 from specimenflow.models.storage import read_card
-from specimenflow.reporting.accuracy import accuracy_section, comparison_section, errors_section
+from specimenflow.reporting.accuracy import accuracy_section, comparison_section
 from specimenflow.reporting.blocks import Section
 from specimenflow.reporting.explanation import drivers_section, more_tests_section
+from specimenflow.reporting.index import Listing
+from specimenflow.reporting.misses import misses_section
 from specimenflow.reporting.overview import Status, build_overview
 from specimenflow.reporting.page import render_index, render_report
 from specimenflow.reporting.provenance import (
@@ -43,14 +45,14 @@ def write_report(study: Study, decision: Release) -> None:
     status = Status(decision.accepted, decision.version, decision.verdict)
     overview = build_overview(study.name, contract, rows, findings, validation, status)
     sections = [
-        accuracy_section(findings, contract, rows, tested),
+        data_section(map(study.summary, ["snapshot", "ingest"]), validation),
+        split_section(study.summary("split"), findings, contract),
         comparison_section(findings, contract),
-        range_section(contract, rows),
+        accuracy_section(findings, contract, rows, tested),
+        misses_section(findings, contract, rows),
         drivers_section(findings, contract, rows),
-        errors_section(findings, contract, rows),
+        range_section(contract, rows),
         more_tests_section(findings, contract, rows),
-        data_section(contract, rows, map(study.summary, ["snapshot", "ingest"]), validation),
-        split_section(study.summary("split"), findings.held_out),
         *synthesis.report_sections(study),
         *recipes.report_sections(study),
         _model_section(study, decision),
@@ -61,7 +63,7 @@ def write_report(study: Study, decision: Release) -> None:
 def write_index(workspace: Workspace) -> None:
     """Write `reports/index.html`, which lists every study and its accepted versions."""
     with exclusive(workspace.root, "index"):
-        studies = [_index_entry(workspace, name) for name in workspace.params.studies]
+        studies = [_listing(workspace, name) for name in workspace.params.studies]
         replace_file(workspace.root / "reports" / "index.html", render_index(studies).encode())
 
 
@@ -78,25 +80,20 @@ def _model_section(study: Study, decision: Release) -> Section:
     return model_section(decision.verdict, against_previous, summaries, record)
 
 
-def _index_entry(workspace: Workspace, name: str) -> dict[str, Any]:
+def _listing(workspace: Workspace, name: str) -> Listing:
     """Another study's broken settings, or its run in progress, must not stop this one's report."""
-    entry = {"name": name, "title": "", "simulated": False, "unit": None, "history": []}
-    entry |= {"has_report": False, "headline": None, "tone": None}
+    listing = Listing(name)
     try:
         study = workspace.study(name)
-        entry["has_report"] = (study.reports / "report.html").is_file()
-        entry["history"] = (
-            history(study)
-            .astype({"rmse": float, "mae": float, "r2": float, "coverage": float})
-            .to_dict("records")
-        )
+        listing.has_report = (study.reports / "report.html").is_file()
+        listing.history = history(study).to_dict("records")
         contract = study.contract
-        entry |= {"title": contract.title, "simulated": contract.simulated}
-        entry["unit"] = contract.columns[contract.target].unit
+        listing.title, listing.simulated = contract.title, contract.simulated
+        listing.unit = contract.columns[contract.target].unit
         summary = study.summary("evaluate")
-        entry |= {"headline": summary["headline"], "tone": summary["tone"]}
+        listing.headline, listing.tone = summary["headline"], summary["tone"]
     except UserError as error:
-        entry |= {"headline": str(error), "tone": "poor"}
-    except FileNotFoundError:
+        listing.headline, listing.tone = str(error), "poor"
+    except (FileNotFoundError, JSONDecodeError):
         pass
-    return entry
+    return listing
