@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from specimenflow.errors import UserError
-from specimenflow.origin import FILE, PROBLEM, ROW, SHEET, place
+from specimenflow.origin import FILE, PROBLEM, ROW, SHEET, SPECIMEN, place
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.schema import find_faults
 from specimenflow.quality.selection import describe, excluded_by, nearest_match, passes_filter
-from specimenflow.quality.wording import count
+from specimenflow.quality.wording import count, listed
 
 FATES = ("kept", "quarantined", "pending", "excluded", "filtered", "held")
+_ROUNDING = 0.05
 
 
 @dataclass
@@ -25,9 +26,15 @@ class Screening:
     reason: pd.Series
     left_out: list[dict[str, Any]]
     notes: list[str]
+    rows_are_points: bool
 
     def rows(self, *fates: str) -> pd.DataFrame:
         return self.table[self.fate.isin(fates)].drop(columns=PROBLEM)
+
+    def entries(self, *fates: str) -> pd.DataFrame:
+        """Those rows as a user counts them: a curve is one, however many points it has."""
+        rows = self.rows(*fates)
+        return rows.drop_duplicates(SPECIMEN) if self.rows_are_points else rows
 
     @property
     def counts(self) -> dict[str, int]:
@@ -35,7 +42,7 @@ class Screening:
 
     def quarantine(self) -> pd.DataFrame:
         """The quarantined and held rows: where each is, why it was left out, and its values."""
-        rows = self.rows("quarantined", "held")
+        rows = self.entries("quarantined", "held")
         front = rows[[FILE, SHEET, ROW]].set_axis(["file", "sheet", "row"], axis=1)
         front = front.assign(status=self.fate[rows.index], reason=self.reason[rows.index])
         return pd.concat([front, rows.drop(columns=[FILE, SHEET, ROW])], axis=1)
@@ -48,10 +55,11 @@ class Screening:
 
 
 def screen_rows(table: pd.DataFrame, contract: Contract, where: str) -> Screening:
-    """Apply exclusions, filters and the schema, in that order. `where` names the contract's file."""
-    table = contract.derive(table).reset_index(drop=True)
+    """Apply exclusions, filters and the schema, in that order. `where` names the contract."""
+    stated = table.reset_index(drop=True)
+    table = contract.derive(stated)
     fate = pd.Series("kept", index=table.index, dtype=object)
-    screening = Screening(table, fate, table[PROBLEM].copy(), [], [])
+    screening = Screening(table, fate, table[PROBLEM].copy(), [], [], contract.models_whole_curve)
 
     for exclusion in contract.exclude:
         matched = excluded_by(table, exclusion)
@@ -76,19 +84,35 @@ def screen_rows(table: pd.DataFrame, contract: Contract, where: str) -> Screenin
     faults = find_faults(table[fate == "kept"], contract, where).reindex(table.index, fill_value="")
     joint = np.where((faults != "") & (screening.reason != ""), "; ", "")
     screening.reason += joint + faults
-    screening.settle(screening.reason != "", "quarantined")
+    if contract.models_whole_curve:
+        # A curve with a hole in it would mislead, so one bad point takes its specimen with it.
+        reasons = screening.reason.where((screening.reason != "") & (fate == "kept"))
+        first = reasons.groupby(table[SPECIMEN], dropna=False).transform("first")
+        screening.reason = first.where(first.notna(), "")
+    if rows := screening.settle(screening.reason != "", "quarantined"):
+        label, row = next(screening.rows("quarantined").iterrows())
+        screening.notes.append(
+            f"Quarantined {count(rows, 'row')}, starting with {place(row)}: "
+            f"{screening.reason[label]}."
+        )
+    screening.notes += _overruled(stated, screening.rows("kept"), contract)
+    screening.notes += _varying_but_unused(screening.rows("kept"), contract)
     return screening
 
 
 def stop_if_unusable(screening: Screening, most_quarantined: float, quarantine_file: str) -> None:
     """Raise if too large a share of the judged rows is quarantined, or if no row is left."""
     counts = screening.counts
-    bad, judged = counts["quarantined"], counts["quarantined"] + counts["kept"]
+    bad, judged = (
+        len(screening.entries("quarantined")),
+        len(screening.entries("quarantined", "kept")),
+    )
+    noun = "specimen" if screening.rows_are_points else "row"
     if bad and (bad > most_quarantined * judged or bad == judged):
-        first = screening.rows("quarantined").head(5)
+        first = screening.entries("quarantined").head(5)
         lines = [f"  {place(row)}: {screening.reason[label]}" for label, row in first.iterrows()]
         raise UserError(
-            f"{bad:,} of {count(judged, 'row')} ({bad / judged:.0%}) failed validation, and "
+            f"{bad:,} of {count(judged, noun)} ({bad / judged:.0%}) failed validation, and "
             f"validate.max_quarantined allows {most_quarantined:.0%}:\n"
             + "\n".join(lines)
             + f"\n{quarantine_file} lists them all. Correct the files or the contract, or "
@@ -99,3 +123,36 @@ def stop_if_unusable(screening: Screening, most_quarantined: float, quarantine_f
         raise UserError(
             " ".join([f"No row is left to learn from ({fates or 'none read'}).", *screening.notes])
         )
+
+
+def _overruled(stated: pd.DataFrame, rows: pd.DataFrame, contract: Contract) -> list[str]:
+    """Name the derived columns where a file's own figure is not what the formula gives."""
+    notes = []
+    for name in contract.formulas:
+        if name in stated:
+            given = stated.loc[rows.index, name]
+            differs = (given - rows[name]).abs() > _ROUNDING * given.abs()
+            if differs.any():
+                label = differs.idxmax()
+                notes.append(
+                    f'In {count(differs.sum(), "row")} the file\'s "{name}" differs from its '
+                    f"formula, as in {place(rows.loc[label])}: {given[label]:.4g} against "
+                    f"{rows.loc[label, name]:.4g}. The formula's value is used; check for a typing "
+                    "error or a constituent that the formula lacks."
+                )
+    return notes
+
+
+def _varying_but_unused(rows: pd.DataFrame, contract: Contract) -> list[str]:
+    """`add` switches off a constant column, and later files may vary it."""
+    names = [
+        name
+        for name, column in contract.columns.items()
+        if column.role == "set"
+        and column.type == "number"
+        and name not in [contract.target, *contract.group, *contract.inputs, *contract.raw_inputs]
+        and rows[name].nunique() > 1
+    ]
+    if not names:
+        return []
+    return [f"Varied by the lab but not used, as the contract says input: false: {listed(names)}."]

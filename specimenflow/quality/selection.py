@@ -1,6 +1,5 @@
 """The rows that a contract's exclusions and filters leave out."""
 
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -11,24 +10,14 @@ from specimenflow.origin import FILE, PROBLEM, ROW, SHEET, SPECIMEN
 from specimenflow.quality.checks import truth
 from specimenflow.quality.contract import Exclusion
 from specimenflow.quality.formulas import Formula
+from specimenflow.readers.settings import names_file
+from specimenflow.readers.words import name_key
 
 
 def in_file(files: pd.Series, pattern: str) -> np.ndarray:
-    """Which paths a user's file name means: the path, its last part, its folder or a wildcard.
-
-    >>> in_file(pd.Series(["2024/a.csv", "b.csv"]), "A.csv")
-    array([ True, False])
-    """
-    wanted = pattern.replace("\\", "/").strip("/").casefold()
-
-    def matches(file: str) -> bool:
-        path = PurePosixPath(file.casefold())
-        names = [str(path), path.name, *map(str, path.parents)]
-        return wanted in names or any(fnmatchcase(name, wanted) for name in names[:2])
-
-    known = files.unique()
-    exact = [file for file in known if file.casefold() == wanted]
-    return files.isin(exact or list(filter(matches, known))).to_numpy()
+    """Which rows are from the files that a user's name or pattern stands for."""
+    named = [file for file in files.unique() if names_file(pattern, PurePosixPath(file))]
+    return files.isin(named).to_numpy()
 
 
 def excluded_by(table: pd.DataFrame, exclusion: Exclusion) -> np.ndarray:
@@ -37,7 +26,7 @@ def excluded_by(table: pd.DataFrame, exclusion: Exclusion) -> np.ndarray:
     if exclusion.file:
         matched &= in_file(table[FILE], exclusion.file)
     if exclusion.sheet:
-        matched &= table[SHEET].str.strip().str.casefold() == exclusion.sheet.strip().casefold()
+        matched &= table[SHEET].map(name_key) == name_key(exclusion.sheet)
     if exclusion.row is not None:
         matched &= table[ROW] == exclusion.row
     if exclusion.specimen:

@@ -84,8 +84,11 @@ def _candidates(
 
 
 def _recipe_steps(contract: Contract) -> dict[str, float | None]:
-    columns = {name: contract.columns[name] for name in contract.raw_inputs}
-    return {name: column.round for name, column in columns.items() if column.role == "set"}
+    return {
+        name: column.round
+        for name, column in contract.columns.items()
+        if column.role == "set" and not column.formula and name != contract.target
+    }
 
 
 def _numbered(noun: str, numbers: np.ndarray) -> np.ndarray:
