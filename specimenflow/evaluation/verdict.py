@@ -40,8 +40,7 @@ def judge(findings: Findings, unit: str | None) -> Verdict:
         detail = "R² and R are undefined, and no method can do better than the mean."
         return Verdict("poor", headline, [detail], [])
 
-    rivals = findings.models.set_index("model").reindex(list(BASELINES)).dropna(subset="rmse")
-    rivals = rivals.drop(findings.model, errors="ignore").rename(BASELINES)
+    rivals = findings.models.set_index("model").loc[list(BASELINES)].rename(BASELINES)
     beaten = rivals.index[rivals["standing"] == "worse"].tolist()
     unbeaten = rivals.index[rivals["gap"] <= 0].tolist()
     close = [name for name in rivals.index if name not in beaten + unbeaten]

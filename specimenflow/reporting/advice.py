@@ -35,16 +35,16 @@ def limits_of_use(contract: Contract, rows: pd.DataFrame, findings: Findings) ->
     names = list(dict.fromkeys([*ranked[:1], *conditions, *ranked, *contract.raw_inputs]))
     names = [name for name in names if rows[name].notna().any()]
     ranges = [
-        f"{bare_name(name, contract.columns[name].unit)} {tested_range(rows[name], contract)}"
+        f"{bare_name(name, contract.columns[name].unit)} {describe_range(rows[name], contract)}"
         for name in names[:_RANGES_ON_FIRST_SCREEN]
     ]
     more = "; the rest are listed below" if len(names) > len(ranges) else ""
     limits.append(f"Inputs outside those tested: {'; '.join(ranges)}{more}.")
-    limits.append(f"Results outside {tested_range(rows[contract.target], contract)}.")
+    limits.append(f"Results outside {describe_range(rows[contract.target], contract)}.")
     return [*limits, "Acceptance or structural design in place of a test."]
 
 
-def tested_range(column: pd.Series, contract: Contract) -> str:
+def describe_range(column: pd.Series, contract: Contract) -> str:
     """A column's least and greatest value, or its categories."""
     described = contract.columns[str(column.name)]
     if column.isna().all():

@@ -9,7 +9,7 @@ import pandas as pd
 from specimenflow.evaluation.findings import Findings
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.wording import count
-from specimenflow.reporting.advice import tested_range
+from specimenflow.reporting.advice import describe_range
 from specimenflow.reporting.blocks import Block, Bullets, Link, Section, Table, Text
 from specimenflow.reporting.misses import part_table
 
@@ -40,7 +40,7 @@ def range_section(contract: Contract, rows: pd.DataFrame) -> Section:
         {
             "Column": names,
             "Role": [contract.columns[name].role for name in contract.inputs] + ["predicted"],
-            "Tested": [tested_range(rows[name], contract) for name in names],
+            "Tested": [describe_range(rows[name], contract) for name in names],
             "Different values": rows[names].nunique().tolist(),
             "Blank (%)": (100 * rows[names].isna().mean()).round(1).tolist(),
         }

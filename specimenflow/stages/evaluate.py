@@ -114,7 +114,7 @@ def _explain(
 def _metrics(findings: Findings) -> dict[str, Any]:
     rmse = findings.models.set_index("model")["rmse"]
     metrics = findings.scores[_METRICS].to_dict()
-    metrics["baseline_rmse"] = rmse[rmse.index.intersection(list(BASELINES))].sort_index().to_dict()
+    metrics["baseline_rmse"] = rmse[list(BASELINES)].to_dict()
     if (random_rows := findings.random_row_scores) is not None:
         metrics["random_rows"] = random_rows[["rmse", "mae", "r2"]].to_dict()
     return metrics
