@@ -31,12 +31,15 @@ def shared_relations(amounts: pd.DataFrame, units: Mapping[str, str | None]) -> 
     scatter = sizes / np.sqrt(count)
     equalities = []
     for direction in _untangle(directions[scatter < _ROUNDED]):
-        weights = direction / ranges / np.abs(direction / ranges).max()
-        whole = weights.round()
-        if np.abs(weights - whole).max() < 0.03 and _scatter(scaled, whole * ranges) < _ROUNDED:
-            equalities.append(_equality(varying, whole))
-        elif _scatter(scaled, direction) < _EXACT:
-            equalities.append(_equality(varying, np.where(np.abs(direction) > 1e-6, weights, 0)))
+        weights = direction / ranges
+        weights /= weights[np.abs(direction).argmax()]
+        share, own = np.abs(direction) / np.abs(direction).max(), _scatter(scaled, direction)
+        # Rounding in the data blurs a relation, so look for a plain sum that fits about as well.
+        plain = [weights.round() * (share > least) for least in (0, 0.01)]
+        if fitting := [w for w in plain if _scatter(scaled, w * ranges) < max(2 * own, _EXACT)]:
+            equalities.append(_equality(varying, fitting[0]))
+        elif own < _EXACT:
+            equalities.append(_equality(varying, weights * (share > 1e-6)))
     loose = (scatter < _LOOSE) & (scatter > _EXACT) & (count >= 3 * width)
     bands = [_band(varying, direction / ranges) for direction in directions[loose]]
     return (equalities or totals) + bands

@@ -127,8 +127,8 @@ class _Reader:
         units = [limit[2] for limit in limits if limit and limit[2]]
         if len(names) != 1 or not units:
             return text
-        return "".join(
-            f" {self._amount(limit[1], limit[2] or units[-1], names[0]):.10g} " if limit else side
+        return " ".join(
+            f"{self._amount(limit[1], limit[2] or units[-1], names[0]):.10g}" if limit else side
             for side, limit in zip(sides, limits, strict=True)
         )
 

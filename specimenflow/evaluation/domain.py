@@ -12,7 +12,7 @@ _RANGE_MARGIN = 0.05
 _ALWAYS_NEAR = 0.15
 _FAR_IN_EACH_INPUT = 0.25
 _OTHER_CATEGORY = 0.5
-_WIDE_RATIO = 20  # a positive input that spans more, such as age, is compared by its logarithm
+_WIDE_RATIO = 20  # of the greatest value to the least, for a positive input such as age
 _FEW_LEVELS = 8  # between so few levels lies the plan of a test series, not a hole in it
 _ENOUGH_GROUPS = 8
 # A limit is this multiple of what held-out training rows reach at this quantile.
@@ -39,7 +39,8 @@ class Span:
         levels = np.unique(known)
         planned = 1 < len(levels) <= min(_FEW_LEVELS, len(known) // 2)
         blanks = len(known) < len(values)
-        return cls(levels[0], levels[-1], np.median(known), blanks, levels if planned else None)
+        median = np.quantile(known, 0.5, method="lower")
+        return cls(levels[0], levels[-1], median, blanks, levels if planned else None)
 
     @property
     def is_wide(self) -> bool:
@@ -50,7 +51,7 @@ class Span:
         if not self.high > self.low:
             return np.zeros(len(values))
         values = np.where(np.isfinite(values), values, self.median)
-        if self.is_wide:
+        if self.is_wide and self.median < 0.1 * self.high:  # a straight scale would crowd them
             ratios = np.maximum(values / self.low, 1e-6)
             return np.log(ratios) / np.log(self.high / self.low)
         return (values - self.low) / (self.high - self.low)
@@ -109,8 +110,8 @@ class Domain:
         table = self._table(X)
         reasons = self._value_reasons(table)
         open_rows = np.flatnonzero(reasons == "")
-        places, codes = self._locate(table.iloc[open_rows], snap=True)
-        distance, neighbour = self._search(places, codes, near_enough=self._reach)
+        places, codes = self._locate(table.iloc[open_rows])
+        distance, neighbour = self._search(self._on_levels(places), codes, near_enough=self._reach)
         far = (distance > self._reach) | (self._oddness(places) > self._pattern_limit)
         if far.any():
             differences = np.c_[
@@ -127,8 +128,8 @@ class Domain:
     def remoteness(self, X: Any) -> np.ndarray:
         """0 on a tested row and 1 at the edge of the domain; infinite for a value out of range."""
         table = self._table(X)
-        places, codes = self._locate(table, snap=True)
-        share = self._search(places, codes)[0] / self._reach
+        places, codes = self._locate(table)
+        share = self._search(self._on_levels(places), codes)[0] / self._reach
         oddness = self._oddness(places) / self._pattern_limit
         share = np.where(oddness > 1, np.maximum(share, oddness), share)
         return np.where(self._value_reasons(table) == "", share, np.inf)
@@ -159,22 +160,26 @@ class Domain:
             return X
         return pd.DataFrame(X).set_axis(self.columns, axis=1)
 
-    def _locate(self, table: pd.DataFrame, *, snap: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def _locate(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The positions of numeric inputs followed by flags for blanks, and the category codes."""
         positions, blanks = [], []
         for name, span in self.spans.items():
             values = _numbers(table[name])
-            position = span.position(values)
-            if snap and span.levels is not None:
-                levels = span.position(span.levels)
-                nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, position)]
-                position = np.where(np.isnan(values), position, nearest)
-            positions.append(position)
+            positions.append(span.position(values))
             if span.has_blanks:
                 blanks.append(_ALWAYS_NEAR * np.isnan(values))
         codes = [seen.get_indexer(_words(table[name])) for name, seen in self.categories.items()]
         nothing = np.empty((len(table), 0), dtype=int)
         return np.column_stack([nothing, *positions, *blanks]), np.column_stack([nothing, *codes])
+
+    def _on_levels(self, places: np.ndarray) -> np.ndarray:
+        """`places` with each input that was tested at few levels moved to the nearest of them."""
+        places = places.copy()
+        for column, span in zip(places.T, self.spans.values(), strict=False):
+            if span.levels is not None:
+                levels = span.position(span.levels)
+                column[:] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, column)]
+        return places
 
     def _squares(self, places: np.ndarray, codes: np.ndarray, tested: np.ndarray) -> np.ndarray:
         """Squared distances from each row to each of the tested rows at the given positions."""
