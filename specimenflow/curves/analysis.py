@@ -69,7 +69,7 @@ def analyse(
     curves = {
         (x, y): correct(channels[x], channels[y], settings, stated=(x, y) == ("strain", "stress"))
         for x, y in pairs
-        if x in channels and y in channels
+        if x in channels and y in channels and channels[x].max() > channels[x][0]
     }
     peak = int(np.argmax(channels[load]))
     if "force" in channels:
@@ -196,8 +196,8 @@ def _fill_strain(channels: Channels, found: Findings) -> tuple[Channels, float |
     strain, removed_at = follow_crosshead(channels["strain"], channels["displacement"])
     if removed_at is not None:
         found.flags.append(
-            f"extensometer removed at {100 * removed_at:.2g} % strain: later strain is estimated "
-            "from the crosshead"
+            f"extensometer removed: beyond {100 * removed_at:.2g} %, strain is estimated from the "
+            "crosshead"
         )
     known = np.flatnonzero(np.isfinite(strain))
     if len(known) < len(strain):

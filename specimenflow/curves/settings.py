@@ -75,6 +75,12 @@ class CurveSettings(Options):
         """Whether rows are points on curves, as opposed to one property for each specimen."""
         return target in ("stress", "force")
 
+    def pair_for(self, target: str) -> tuple[str, str]:
+        """The axis and the load of the curves that a study of `target` draws."""
+        if target in ("max_force", "displacement_at_max", "stiffness"):
+            return "displacement", "force"
+        return self.axis, "force" if target == "force" else "stress"
+
 
 def parse_dimensions(given: list[str]) -> dict[str, float | str]:
     """Dimensions as a command line gives them: a number, or the name of a column.

@@ -1,0 +1,37 @@
+"""Finds the specimens whose curves lie far from those of their replicates."""
+
+import numpy as np
+
+_FEWEST = 3
+_MOST_COMPARED = 30
+_TIMES_USUAL = 4.0
+_LEAST = 0.1
+
+
+def far_from_replicates(
+    curves: list[tuple[np.ndarray, np.ndarray]], formulation: np.ndarray
+) -> dict[int, float]:
+    """The gap of each such curve, by position, as a share of its replicates' mean load.
+
+    A gap counts if it is several times the study's usual one, since a few replicates say little
+    about their own scatter.
+    """
+    gaps = {}
+    for each in np.unique(formulation):
+        members = np.flatnonzero(formulation == each)
+        if len(members) < _FEWEST:
+            continue
+        # Where a specimen breaks is too much a matter of chance to be compared.
+        grid = np.linspace(0, 0.8 * np.median([curves[m][0][-1] for m in members]), 50)
+        loads = np.array([np.interp(grid, *curves[m], right=np.nan) for m in members])
+        compared = np.arange(0, len(members), 1 + len(members) // _MOST_COMPARED)
+        for position, member in enumerate(members):
+            others = loads[compared[compared != position]]
+            apart = np.abs(others - loads[position])
+            level = np.sum(np.abs(others), axis=1, where=~np.isnan(apart))
+            shares = np.nansum(apart, axis=1)[level > 0] / level[level > 0]
+            if len(shares):
+                # The lower median keeps one odd specimen from making its replicates look odd.
+                gaps[int(member)] = float(np.quantile(shares, 0.5, method="lower"))
+    limit = max(_LEAST, _TIMES_USUAL * float(np.median(list(gaps.values())))) if gaps else 0
+    return {member: gap for member, gap in gaps.items() if gap > limit}
