@@ -32,7 +32,7 @@ class _Column:
         categories = None
         if cells.dtype.kind in "iuf":
             values = cells.to_numpy(float, na_value=np.nan)
-            common = [0.0] if not (values < 0).any() else []
+            common = [0]
         else:
             categories = cells.astype(object).value_counts().index
             codes = categories.get_indexer(cells.astype(object))

@@ -20,6 +20,8 @@ Sampler = Callable[[int], np.ndarray]
 _DITHER = 0.05
 _JITTER = 0.3
 _NOISE_INPUTS = 16
+# At equal rates the two nets circle each other for longer than a short fit lasts.
+_CRITIC_PACE = 10
 # SDV's preparation grows with the rows, and a few hundred updates cannot learn from more.
 _MOST_ROWS_LEARNED = 2000
 
@@ -53,9 +55,9 @@ def fit_sampler(
                 pac=1,
                 embedding_dim=_NOISE_INPUTS,
                 generator_dim=(settings.width, settings.width),
-                discriminator_dim=(settings.width, settings.width),
+                discriminator_dim=(2 * settings.width,),
                 generator_lr=settings.learning_rate,
-                discriminator_lr=settings.learning_rate,
+                discriminator_lr=_CRITIC_PACE * settings.learning_rate,
                 enable_gpu=False,
                 **shared,
             )

@@ -16,10 +16,10 @@ class GenerateSettings(Options):
     rows: int = Field(4000, ge=1, le=MAX_ROWS)
     targets: Literal["model", "generator"] = "model"
     trials: int = Field(3, ge=2, le=10)
-    updates: int = Field(400, ge=1)
-    batch_size: int = Field(64, ge=2, multiple_of=2)
-    width: int = Field(64, ge=1)
-    learning_rate: float = Field(2e-3, gt=0, le=1)
+    updates: int = Field(500, ge=1)
+    batch_size: int = Field(100, ge=2, multiple_of=2)
+    width: int = Field(64, ge=1, le=2048)
+    learning_rate: float = Field(5e-4, gt=0, le=0.01)
     seed: int = Field(0, ge=0)
 
 
@@ -28,7 +28,7 @@ class AugmentSettings(Options):
 
     enabled: bool = False
     use: Literal["pretrain", "mix"] = "pretrain"
-    weight: float = Field(0.5, gt=0, le=1)
+    weight: float = Field(0.1, gt=0, le=1)
     on_failure: Literal["continue", "stop"] = "continue"
     compare: list[PositiveInt] = Field(default_factory=lambda: [200, 1000])
     min_ks_mean: float = Field(0.9, ge=0, le=1)

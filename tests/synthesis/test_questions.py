@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from specimenflow.synthesis.likeness import column_scores, pair_scores
+from specimenflow.synthesis.questions import Questions
+
+
+def noise_for(questions, rows):
+    return np.random.default_rng(0).normal(size=(rows, questions.count))
+
+
+def test_matching_restores_correlations_that_the_scores_lack(mixes):
+    questions = Questions(mixes)
+    noise = noise_for(questions, 2000)
+
+    assert pair_scores(mixes, questions.rows(noise)).min() < 0.7
+    assert pair_scores(mixes, questions.rows(questions.match_correlations(noise))).min() > 0.97
+
+
+def test_many_categories_keep_their_frequencies(mixes):
+    table = mixes.assign(source=[f"paper {n}" for n in np.arange(len(mixes)) ** 2 % 37])
+    questions = Questions(table)
+    made = questions.rows(noise_for(questions, 1200))
+
+    assert column_scores(table, made).loc["source", "score"] == pytest.approx(1)
+
+
+@given(st.lists(st.sampled_from([0, np.nan, -2.5]) | st.floats(0, 1e6), min_size=2, max_size=30))
+def test_any_column_keeps_its_gaps_zeros_and_range(values):
+    table = pd.DataFrame({"x": np.array(values, float), "other": np.arange(len(values))})
+    questions = Questions(table)
+    made = questions.rows(questions.match_correlations(noise_for(questions, 20 * len(table))))["x"]
+
+    assert made.isna().mean() == pytest.approx(table["x"].isna().mean())
+    assert made.eq(0).mean() == pytest.approx(table["x"].eq(0).mean())
+    assert made.dropna().between(table["x"].min(), table["x"].max()).all()
