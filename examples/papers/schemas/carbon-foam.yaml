@@ -4,11 +4,9 @@ target: stress
 # A row of the input sheet is one point of a specimen's curve.
 curves:
   mode: compression
-  specimen: [specimen]
   points: 500
 group: []
 columns:
-  specimen: {role: label, type: category}
   pore_density: {role: set, unit: ppi, min: 1, max: 200, required: true, aliases: [ppi]}
   solvent: {role: set, type: category, categories: [acetone, ethanol, methanol], required: true}
   strain: {role: condition, min: 0, max: 1, required: true}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from math import prod
+from math import ceil, prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,18 +19,17 @@ if TYPE_CHECKING:
 
 _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {
     "relu": torch.relu_,
-    "silu": functional.silu,
     "sigmoid": torch.sigmoid_,
     "tanh": torch.tanh_,
 }
-# Each activation's slope, from its input and its output.
-_SLOPES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "relu": lambda z, _: z > 0,
-    "silu": lambda z, a: a + torch.sigmoid(z) * (1 - a),
-    "sigmoid": lambda _, a: a * (1 - a),
-    "tanh": lambda _, a: 1 - a * a,
+# Each activation's slope, from its output.
+_SLOPES: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": lambda a: a > 0,
+    "sigmoid": lambda a: a * (1 - a),
+    "tanh": lambda a: 1 - a * a,
 }
 _VARIANCE_FLOOR = 1e-5
+_ROWS_FOR_STATISTICS = 2000
 # Activations of this many numbers stay in a core's cache.
 _BLOCK = 200_000
 
@@ -125,7 +124,7 @@ class Architecture:
     def frozen(self, weights: Tensor, X: Tensor) -> Tensor:
         """A copy whose scales and shifts absorb each block's statistics over the training rows."""
         weights = weights.clone()
-        signal = X
+        signal = X = X[:, :: ceil(X.shape[1] / _ROWS_FOR_STATISTICS)]
         for filters, scale, shift in self._unpack(weights)[0]:
             signal = self._convolve(signal.reshape(*X.shape, -1), filters)
             variance, mean = torch.var_mean(signal, dim=1, correction=0, keepdim=True)
@@ -140,8 +139,8 @@ class Architecture:
         signals, slopes = [X], []
         for matrix, bias in layers[:-1]:
             summed = torch.baddbmm(bias, signals[-1], matrix)
-            signals.append(_ACTIVATIONS[self.activation](summed.clone()))
-            slopes.append(_SLOPES[self.activation](summed, signals[-1]))
+            signals.append(_ACTIVATIONS[self.activation](summed))
+            slopes.append(_SLOPES[self.activation](signals[-1]))
         backward = X.new_ones(*X.shape[:2], 1)
         columns: list[Tensor] = []
         for (matrix, _), signal in zip(layers[::-1], signals[::-1], strict=True):
@@ -154,8 +153,6 @@ class Architecture:
         """Add one frozen net that maps a matrix of doubles to a vector."""
 
         def activate(value: str) -> str:
-            if self.activation == "silu":
-                return graph.op("Mul", value, graph.op("Sigmoid", value))
             return graph.op(self.activation.capitalize(), value)
 
         def windows(value: str, size: int, mode: str) -> str:

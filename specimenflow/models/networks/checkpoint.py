@@ -1,16 +1,18 @@
 """Saves long training as it goes, so that an interrupted run carries on where it stopped."""
 
 import hashlib
-import os
 import time
 from collections.abc import Iterable, Mapping
 from functools import cache
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from specimenflow.atomic import replace_file
 from specimenflow.progress import log
 
 SECONDS_BETWEEN_SAVES = 15.0
@@ -50,14 +52,12 @@ class Checkpoint:
         since = self._started if finished else self._saved
         if self._path is None or time.monotonic() - since < SECONDS_BETWEEN_SAVES:
             return
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        # Two processes may be given the same training.
-        unfinished = self._path.with_suffix(f".{os.getpid()}")
-        with unfinished.open("wb") as file:
-            np.savez(file, **{name: tensor.cpu().numpy() for name, tensor in self._state.items()})
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(self._path)
+        content = BytesIO()
+        arrays: dict[str, Any] = {
+            name: tensor.cpu().numpy() for name, tensor in self._state.items()
+        }
+        np.savez(content, **arrays)
+        replace_file(self._path, content.getvalue())
         self._saved = time.monotonic()
 
 

@@ -1,7 +1,7 @@
 """The one gradient trainer: mini-batch Adam or SGD, on a stack of nets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -19,6 +19,7 @@ from specimenflow.progress import track
 _MEMORY, _EPSILON = 0.999, 1e-7
 # Scaled targets have a variance of at most one, so a sound fit never comes near this error.
 _DIVERGED = 1e4
+_ROWS_AT_FULL_DECAY = 1000
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ def train_by_gradient(
     steps = settings.epochs * per_epoch
     steps = max(min(steps, settings.iterations or steps), settings.min_iterations)
     epochs = ceil(steps / per_epoch)
+    # Weight decay stands for a prior, which more rows outweigh.
+    decay = settings.weight_decay * min(1, _ROWS_AT_FULL_DECAY / rows.y.shape[1])
+    settings = replace(settings, weight_decay=decay)
 
     state = torch.stack([weights, torch.zeros_like(weights), torch.zeros_like(weights)], dim=1)
     history = weights.new_full((len(weights), epochs, len(parts), 2), torch.nan)

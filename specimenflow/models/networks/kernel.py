@@ -4,6 +4,8 @@ their arithmetic. It takes the same steps as `gradient._autograd_epoch`."""
 import numpy as np
 from numba import njit
 
+from specimenflow.models.networks.products import multiply
+
 # Moments of a dead unit decay into subnormal numbers, which some processors handle very slowly.
 _NEGLIGIBLE = np.float32(1e-30)
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -44,7 +46,7 @@ def train_epoch(
         for layer in range(layers):
             before, after = widths[layer], widths[layer + 1]
             out = _matrix(signals[layer + 1], 0, rows, after)
-            np.dot(
+            multiply(
                 _matrix(signals[layer], 0, rows, before), _matrix(weights, at, before, after), out
             )
             at += before * after
@@ -64,10 +66,10 @@ def train_epoch(
             _sum_rows(slope, gradient[at : at + after])
             at -= before * after
             signal = _matrix(signals[layer], 0, rows, before)
-            np.dot(signal.T, slope, _matrix(gradient, at, before, after))
+            multiply(signal.T, slope, _matrix(gradient, at, before, after))
             if layer:
                 earlier = _matrix(slopes[layer % 2], 0, rows, before)
-                np.dot(slope, _matrix(weights, at, before, after).T, earlier)
+                multiply(slope, _matrix(weights, at, before, after).T, earlier)
                 _gate(slopes[layer % 2], signals[layer], rows * before)
         _update(weights, state[1], state[2], gradient, rates[step], adam, constants)
     return squared, absolute

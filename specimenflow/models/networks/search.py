@@ -10,7 +10,13 @@ import numpy as np
 
 from specimenflow.errors import UserError
 from specimenflow.models.networks.runs import Data, Run, train_runs
-from specimenflow.models.networks.settings import PAPERS, RECIPES, GradientSettings, Settings
+from specimenflow.models.networks.settings import (
+    PAPERS,
+    RECIPES,
+    GradientSettings,
+    Settings,
+    describe,
+)
 
 _MOST_TRIALS = 1000
 _VALIDATION_SHARE = 0.15
@@ -84,7 +90,7 @@ def score_trial(trial: Trial) -> list[Score]:
     try:
         nets = train_runs(settings, data, trial.runs)
     except UserError as error:
-        raise UserError(f"{trial.recipe}, searching {choice}: {error}") from None
+        raise UserError(f"{trial.recipe}, searching {describe(choice)}: {error}") from None
     if trial.readings and _same_when_cut_short(settings):
         marks = sorted({max(1, round(share * settings.epochs)) for share in (*trial.readings, 1)})
         curves = [net.history.query("part == 'validation'")["mse"].to_numpy() for net in nets]

@@ -10,6 +10,8 @@ from pydantic import BeforeValidator, Field, create_model
 
 from specimenflow.options import Options
 
+_MOST_EPOCHS = 1_000_000
+
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
@@ -18,7 +20,7 @@ Widths = Annotated[
     tuple[Annotated[int, Field(ge=1, le=4096)], ...],
     BeforeValidator(lambda given: [given] if isinstance(given, int) else given),
 ]
-Activation = Literal["relu", "silu", "sigmoid", "tanh"]
+Activation = Literal["relu", "sigmoid", "tanh"]
 Scale = Literal["z-score", "min-max", "symmetric"]
 
 
@@ -32,7 +34,7 @@ class NetworkSettings:
     scaling: Scale = "z-score"
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     patience: Count | None = None
-    calibration_folds: Annotated[int, Field(ge=2)] = 4
+    calibration_folds: Annotated[int, Field(ge=2, le=100)] = 4
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
@@ -52,10 +54,10 @@ class GradientSettings(NetworkSettings):
     halve_after: Count | None = None
     anneal: bool = False
     batch_size: Annotated[int, Field(ge=2)] = 64
-    epochs: Count = 100
+    epochs: Annotated[int, Field(ge=1, le=_MOST_EPOCHS)] = 100
     iterations: Count | None = None
-    min_iterations: Annotated[int, Field(ge=0)] = 0
-    pretrain_iterations: Count = 3000
+    min_iterations: Annotated[int, Field(ge=0, le=_MOST_EPOCHS)] = 0
+    pretrain_iterations: Annotated[int, Field(ge=1, le=_MOST_EPOCHS)] = 3000
     pretrain_rate: Positive = 0.003
     fine_tune_rate: Positive = 0.001
     compiled: bool = True
@@ -82,16 +84,16 @@ class GradientSettings(NetworkSettings):
 class LevenbergSettings(NetworkSettings):
     """Settings of a network trained by Levenberg-Marquardt. The defaults are MATLAB's `trainlm`."""
 
-    epochs: Count = 500
+    epochs: Annotated[int, Field(ge=1, le=20_000)] = 500
     goal: NotNegative = 1e-4
     damping: Positive = 1e-3
     damping_factor: Annotated[float, Field(ge=1.1)] = 10.0
     max_damping: Positive = 1e10
     min_gradient: NotNegative = 1e-7
     start: Literal["random", "woa", "aoa"] = "random"
-    restarts: Count = 1
-    population: Annotated[int, Field(ge=2)] = 100
-    iterations: Count = 500
+    restarts: Annotated[int, Field(ge=1, le=1000)] = 1
+    population: Annotated[int, Field(ge=2, le=10_000)] = 100
+    iterations: Annotated[int, Field(ge=1, le=100_000)] = 500
     weight_bound: Positive = 5.0
     mu: Annotated[float, Field(ge=0, le=1)] = 0.9
     alpha: Positive = 9.0
@@ -133,7 +135,13 @@ class Recipe:
 
     def settings(self, options: Mapping[str, Any], where: str) -> Any:
         """The recipe's settings with `options` laid over them."""
-        return check(self.kind, {**self.presets, **options}, where)
+        presets = dict(self.presets)
+        if self.kind is GradientSettings and options.keys() & {"epochs", "iterations"}:
+            # A length that the user asks for is neither cut nor stretched by the recipe's own.
+            presets |= {"epochs": _MOST_EPOCHS, "iterations": None, "min_iterations": 0}
+            if options.get("iterations") is None:
+                presets["epochs"] = self.presets.get("epochs", GradientSettings.epochs)
+        return check(self.kind, {**presets, **options}, where)
 
 
 def check(kind: type, given: Mapping[str, Any], where: str) -> Any:
@@ -176,15 +184,13 @@ RECIPES = {
     "mlp": Recipe(
         GradientSettings,
         {
-            "activation": "silu",
-            "learning_rate": 0.02,
-            "weight_decay": 0.05,
+            "learning_rate": 0.03,
+            "weight_decay": 0.5,
             "anneal": True,
             "batch_size": 128,
             "epochs": 100,
             "iterations": 5000,
             "min_iterations": 300,
-            "validation_share": 0.15,
             "compiled": False,
         },
     ),
