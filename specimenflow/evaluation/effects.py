@@ -4,13 +4,14 @@ These are accumulated local effects (Apley and Zhu 2020): real rows are moved on
 tested values on either side of them, and the mean steps are added up.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from specimenflow.evaluation.folds import Fold, predict_each
+from specimenflow.evaluation.domain import Span
+from specimenflow.evaluation.folds import Fold
 from specimenflow.evaluation.sampling import thin
 
 _STEPS = 10
@@ -53,8 +54,8 @@ def measure_effects(
         for ends in path.starts, path.values[1:]:
             tables.append(moved.assign(**{path.name: np.repeat(ends, counts)}))
     folds = [folds[position] for position in thin(len(folds), _MOST_MODELS)]
-    by_fold = [predict_each(fold, tables) for fold in folds]
-    predictions = [np.array(table) for table in zip(*by_fold, strict=True)]
+    asked = pd.concat(tables, ignore_index=True)
+    predictions = _cut(np.array([fold.predict(asked) for fold in folds]), tables)
     # The folds share most of their rows, so their spread is scaled up as in a jackknife.
     overlap = np.median([len(f.partition.training_side) / len(f.partition.test) for f in folds])
     curves = [
@@ -66,7 +67,7 @@ def measure_effects(
 
 def _curve(path: _Path, changes: np.ndarray, overlap: float) -> pd.DataFrame:
     """`changes` has a row for each model and a column for each row moved."""
-    steps = np.split(changes, np.cumsum([len(rows) for rows in path.rows])[:-1], axis=1)
+    steps = _cut(changes, path.rows)
     by_model = path.accumulate @ np.array([step.mean(axis=1) for step in steps])
     row_variance = [step.mean(axis=0).var() / max(step.shape[1] - 1, 1) for step in steps]
     margin = 2 * np.sqrt(overlap * by_model.var(axis=1) + path.accumulate**2 @ row_variance)
@@ -82,6 +83,11 @@ def _curve(path: _Path, changes: np.ndarray, overlap: float) -> pd.DataFrame:
             "after_gap": path.after_gap,
         }
     )
+
+
+def _cut(matrix: np.ndarray, parts: Sequence[Sized]) -> list[np.ndarray]:
+    """Divide the columns of `matrix` into blocks as long as each of `parts`."""
+    return np.split(matrix, np.cumsum([len(part) for part in parts])[:-1], axis=1)
 
 
 def _plan(column: pd.Series, random: np.random.Generator) -> _Path | None:
@@ -118,6 +124,6 @@ def _stops(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         spread = [np.quantile(pool, shares, method="inverted_cdf") for pool in (numbers, levels)]
         stops = np.union1d(spread[0][::2], spread[1][1:-1])
         levels = levels[(stops[0] <= levels) & (levels <= stops[-1])]
-    gaps = np.flatnonzero(np.diff(levels) > _GAP * np.ptp(levels)) if len(levels) else []
+    gaps = np.flatnonzero(np.diff(Span.of(numbers).position(levels)) > _GAP)
     stops = np.union1d(stops, [*levels[:-1][gaps], *levels[1:][gaps]])
     return stops, np.isin(stops, levels[1:][gaps])

@@ -1,6 +1,6 @@
 """Fitted models, each with the rows that it never saw."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +15,3 @@ class Fold:
 
     partition: Partition
     predict: Callable[[pd.DataFrame], np.ndarray]
-
-
-def predict_each(fold: Fold, tables: Sequence[pd.DataFrame]) -> list[np.ndarray]:
-    """Predict several tables in one call, since a call costs more than a row."""
-    predictions = fold.predict(pd.concat(tables, ignore_index=True))
-    return np.split(predictions, np.cumsum([len(table) for table in tables])[:-1])

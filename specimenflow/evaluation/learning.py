@@ -20,6 +20,7 @@ _MOST_PARTITIONS = 25
 _ENOUGH_GROUPS, _ENOUGH_ROWS = 500, 2000
 _MOST_INPUTS_A_SPLIT = 20
 _TREES = 24
+_MOST_ROWS, _ROWS_A_GROUP = 10_000, 200
 
 
 def learning_curve(
@@ -47,7 +48,7 @@ def learning_curve(
     draws = max(1, 15 // len(partitions)) if fewest < 50 and len(inputs) < _ENOUGH_ROWS else 1
     errors, sizes, tested = [], [], []
     for partition in partitions:
-        side, test = partition.training_side, partition.test
+        side, test = _thin_groups(partition.training_side, codes), partition.test
         matrix = Encoder.fit(inputs.iloc[side]).transform(inputs)
         for _ in range(draws):
             order = random.permutation(np.unique(codes[side]))
@@ -76,6 +77,15 @@ def _enough_of(partitions: Sequence[Partition], codes: np.ndarray) -> list[Parti
         if len(tested) >= _ENOUGH_ROWS and len(np.unique(codes[tested])) >= _ENOUGH_GROUPS:
             break
     return chosen
+
+
+def _thin_groups(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """In a large study, a sample of each group's rows, of which a curve has thousands."""
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    shuffled = pd.Series(rows).sample(frac=1, random_state=0)
+    most = max(_ROWS_A_GROUP, _MOST_ROWS // len(np.unique(codes[rows])))
+    return shuffled.groupby(codes[shuffled]).head(most).to_numpy()
 
 
 def _stand_in(

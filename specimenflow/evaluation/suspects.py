@@ -19,7 +19,8 @@ def find_suspects(predictions: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFra
     `predictions` has scheme, row, observed and prediction for one model. A row is judged by its
     smaller miss: a source that is off as a whole is met once its other rows are known, and the
     neighbours of a mistyped row are met once that row is out. Returns row, observed, prediction,
-    surprise (in usual misses) and a hint, the most surprising first.
+    surprise (in usual misses), share (of the held-out squared error) and a hint, the most
+    surprising first.
     """
     tested = predictions.groupby(["scheme", "row"])[["observed", "prediction"]].median()
     tested["miss"] = (tested["observed"] - tested["prediction"]).abs()
@@ -34,8 +35,10 @@ def find_suspects(predictions: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFra
     suspects = mildest[mildest["surprise"] > _SURPRISING].nlargest(_MOST_SUSPECTS, "surprise")
     numbers = inputs.select_dtypes("number")
     hints = [_hint(suspect, numbers) for _, suspect in suspects.iterrows()]
+    squares = tested.loc["held-out", "miss"] ** 2
+    shares = suspects["row"].map(squares / squares.sum()).fillna(0)
     columns = ["row", "observed", "prediction", "surprise"]
-    return suspects[columns].assign(hint=hints).reset_index(drop=True)
+    return suspects[columns].assign(share=shares, hint=hints).reset_index(drop=True)
 
 
 def _usual_miss(tested: pd.DataFrame) -> pd.Series:

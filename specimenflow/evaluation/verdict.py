@@ -14,10 +14,12 @@ from specimenflow.evaluation.wording import (
     per_cent,
     r_squared,
 )
+from specimenflow.quality.wording import count
 
 # A model is poor if it leaves more of the variation unexplained than it explains.
 POOR_R2 = 0.5
 _FEW_GROUPS = 10
+_DOMINANT_SHARE = 0.3
 # Coverage this far short of its level is reported even if few groups could explain it.
 _COVERAGE_SHORTFALL = 0.1
 
@@ -100,6 +102,14 @@ def _warnings(findings: Findings) -> list[str]:
         warnings.append(
             f"Its {per_cent(level)} ranges held only {per_cent(scores['coverage'])} of the "
             "held-out results, so they are too narrow."
+        )
+    if (
+        not findings.suspects.empty
+        and (share := findings.suspects["share"].sum()) > _DOMINANT_SHARE
+    ):
+        warnings.append(
+            f"{per_cent(share)} of the squared error comes from "
+            f"{count(len(findings.suspects), 'row')} that may be mistyped."
         )
     if findings.groups < _FEW_GROUPS:
         warnings.append(

@@ -87,6 +87,8 @@ def learning_verdict(findings: Findings) -> str:
     """Whether more tests would help, from the last doubling of the learning curve."""
     last, more = findings.learning.iloc[-1], f"More {findings.held_out}"
     gain = per_cent(last["gain"])
+    if findings.learning["rmse"].min() >= findings.models.set_index("model").loc["mean", "rmse"]:
+        return f"{more} alone may not help: at no size does the learning curve beat the mean."
     if last["gain"] >= _WORTHWHILE_GAIN and last["gain_low"] > 0:
         return f"{more} should help: the last doubling cut the error by about {gain}."
     if last["gain_high"] < 2 * _WORTHWHILE_GAIN and last["gain"] < _WORTHWHILE_GAIN:

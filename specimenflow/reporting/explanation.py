@@ -13,6 +13,7 @@ from specimenflow.evaluation.tables import heading
 from specimenflow.evaluation.verdict import POOR_R2
 from specimenflow.evaluation.wording import bare_name, joined
 from specimenflow.quality.contract import Contract
+from specimenflow.quality.wording import listed
 from specimenflow.reporting import plots
 from specimenflow.reporting.advice import learning_verdict
 from specimenflow.reporting.blocks import Block, Bullets, Plot, Section, Text
@@ -35,7 +36,7 @@ def drivers_section(findings: Findings, contract: Contract, rows: pd.DataFrame) 
                 "is left blank. These are patterns in the data, not proof of cause."
             )
         )
-        blocks += _effects(findings.effects, contract, rows)
+        blocks += _effects(findings, contract, rows)
     if blocks and not findings.scores["r2"] >= POOR_R2:
         warning = "The model predicts poorly, so read this as what it leans on, not as physics."
         blocks.insert(0, Text(warning, "warning"))
@@ -65,6 +66,7 @@ def _importance(importance: pd.DataFrame, contract: Contract) -> list[Block]:
         heading("Rise in held-out RMSE", contract.columns[contract.target].unit),
         interval=(top["low"], top["high"]),
         highlight=top["low"] > 0,
+        wide=True,
     )
     note = (
         "How much the error grows when an input is replaced by another row's. Whiskers are 95 % "
@@ -72,11 +74,12 @@ def _importance(importance: pd.DataFrame, contract: Contract) -> list[Block]:
     )
     if len(importance) > len(top):
         note += f" The first {len(top)} of {len(importance)} are drawn."
-    return [Text(" ".join(sentences)), replace(plot, note=note, width="full")]
+    return [Text(" ".join(sentences)), replace(plot, note=note)]
 
 
-def _effects(effects: pd.DataFrame, contract: Contract, rows: pd.DataFrame) -> list[Plot]:
+def _effects(findings: Findings, contract: Contract, rows: pd.DataFrame) -> list[Plot]:
     """On one scale, so that a steeper curve is a larger effect."""
+    effects, sets = findings.effects, findings.importance.get("inputs", [])
     low, high = effects["low"].min(), effects["high"].max()
     margin = 0.08 * (high - low) or 1
     change = heading("Change in prediction", contract.columns[contract.target].unit)
@@ -86,15 +89,17 @@ def _effects(effects: pd.DataFrame, contract: Contract, rows: pd.DataFrame) -> l
             whiskers = plots.whiskers(curve["effect"], curve["low"], curve["high"])
             dots = {"x": curve["category"], "y": curve["effect"], "error_y": whiskers}
             traces = [{"mode": "markers", "marker": {"size": 9}, **dots}]
-            axis = plots.category_axis(curve["category"])
+            axis = plots.category_axis(curve["category"], 16)
         else:
             values = rows[name].to_numpy(dtype=float)
             tested = np.unique(values[rows[name].between(*curve["value"].iloc[[0, -1]])])
             traces = [*_stretches(curve), _rug(tested, low - 0.6 * margin)]
             axis = {"zeroline": False} | ({"type": "log"} if Span.of(values).is_wide else {})
         layout = {"xaxis": axis, "yaxis": {"range": [low - margin, high + margin]}}
+        linked = [other for names in sets if name in names for other in names if other != name]
+        note = f"It varies with {listed(linked, 3)}, so they share an effect." if linked else ""
         caption = f"Effect of {bare_name(name, contract.columns[name].unit)}"
-        drawn.append(Plot(caption, contract.label(name), change, traces, layout, width="third"))
+        drawn.append(Plot(caption, contract.label(name), change, traces, layout, note, "third"))
     return drawn
 
 

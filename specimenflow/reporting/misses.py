@@ -27,7 +27,9 @@ def misses_section(findings: Findings, contract: Contract, rows: pd.DataFrame) -
         if not (parts := findings.errors_by(by)).empty:
             parts = parts.sort_values("rmse", ascending=False, kind="stable")
             blocks += _worst_parts(parts, noun, unit)
-            blocks.append(Table(f"Error by {noun}", part_table(parts, noun, unit)))
+            blocks.append(
+                Table(f"Error by {noun}", part_table(parts, noun[:1].upper() + noun[1:], unit))
+            )
     if not contract.models_whole_curve:
         blocks.append(_suspects(findings.suspects, rows, unit))
     return Section("Where it errs", blocks)

@@ -17,7 +17,6 @@ Series = Mapping[str, tuple[ArrayLike, ArrayLike]]
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#332288", "#333333")
 GREY, PALE = "#6b7785", "#aab4bf"
 MOST_POINTS = 3000
-_LONGEST_TICK = 30
 _MOST_BINS = 40
 _MOST_LABELLED_CELLS = 100
 
@@ -125,6 +124,7 @@ def bars(
     *,
     interval: tuple[ArrayLike, ArrayLike] | None = None,
     highlight: ArrayLike | None = None,
+    wide: bool = False,
 ) -> Plot:
     """Horizontal bars, the first on top, with whiskers over `interval`.
 
@@ -137,11 +137,11 @@ def bars(
     if highlight is not None:
         trace["marker"] = {"color": np.where(highlight, PALETTE[0], PALE)}
     layout = {
-        "yaxis": category_axis(names) | {"autorange": "reversed"},
-        "height": max(220, 80 + 28 * len(values)),
+        "yaxis": category_axis(names, 60 if wide else 30) | {"autorange": "reversed"},
+        "height": max(220, 80 + (28 if len(values) < 12 else 20) * len(values)),
         "bargap": 0.35,
     }
-    return Plot(caption, label, "", [trace], layout)
+    return Plot(caption, label, "", [trace], layout, width="full" if wide else "half")
 
 
 def points(
@@ -196,13 +196,11 @@ def whiskers(values: ArrayLike, low: ArrayLike, high: ArrayLike) -> dict[str, An
     return {"array": above, "arrayminus": below, "color": "#3d4852", "thickness": 1.2, "width": 3}
 
 
-def category_axis(names: ArrayLike) -> dict[str, Any]:
+def category_axis(names: ArrayLike, longest: int = 30) -> dict[str, Any]:
     """An axis of names, with long ones shortened to leave room for the data."""
     full = np.asarray(names, dtype=str).tolist()
-    half = _LONGEST_TICK // 2
-    short = {
-        name: f"{name[:half]}…{name[-half:]}" for name in full if len(name) > _LONGEST_TICK + 1
-    }
+    half = longest // 2
+    short = {name: f"{name[:half]}…{name[-half:]}" for name in full if len(name) > longest + 1}
     ticks = (
         {"tickvals": full, "ticktext": [short.get(name, name) for name in full]} if short else {}
     )

@@ -21,7 +21,7 @@ from specimenflow.reporting.provenance import (
     split_section,
 )
 from specimenflow.stages.evaluate import read_findings
-from specimenflow.stages.sections import recipes, synthesis
+from specimenflow.stages.sections import curves, recipes, synthesis
 from specimenflow.workspace.files import exclusive
 from specimenflow.workspace.release import Release, release
 from specimenflow.workspace.study import Study
@@ -49,6 +49,7 @@ def write_report(study: Study, decision: Release) -> None:
         split_section(study.summary("split"), findings, contract),
         comparison_section(findings, contract),
         accuracy_section(findings, contract, rows, tested),
+        *curves.report_sections(study),
         misses_section(findings, contract, rows),
         drivers_section(findings, contract, rows),
         range_section(contract, rows),

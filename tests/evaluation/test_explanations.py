@@ -13,7 +13,8 @@ from specimenflow.splitting.partition import Partition
 
 ROWS = np.arange(400)
 PARTITIONS = [
-    Partition(f"fold-{n}", "held-out", ROWS[ROWS % 4 != n], ROWS[:0], ROWS[n::4]) for n in range(4)
+    Partition(f"fold-{n}", "held-out", np.delete(ROWS, ROWS[n::4]), ROWS[:0], ROWS[n::4])
+    for n in range(4)
 ]
 
 

@@ -160,7 +160,12 @@ def test_the_same_inputs_give_the_same_files(marked_up):
 
 def test_the_first_screen_labels_simulated_data_and_says_what_to_do(marked_up):
     screen = first_screen(marked_up)
-    for words in ("data is simulated", "Correct the 1 row", "typing errors", "Accepted as v1.0.0"):
+    for words in (
+        "data is simulated",
+        "Correct the 1 row",
+        "may be mistyped",
+        "Accepted as v1.0.0",
+    ):
         assert words in screen
 
 
