@@ -16,7 +16,7 @@ from specimenflow.curves.specimen_table import SpecimenList
 from specimenflow.curves.specimens import Bench, Specimen
 from specimenflow.errors import UserError, suggest
 from specimenflow.quality.contract import Column, Contract
-from specimenflow.quality.drafting import _role_notes as role_notes
+from specimenflow.quality.drafting import role_notes as role_notes
 from specimenflow.quality.drafting import match_column
 from specimenflow.quality.roles import Guess
 from specimenflow.quality.survey import Found

@@ -60,7 +60,7 @@ def draft_contract(
     table = pd.DataFrame({c.name: _as_read(c, columns[c.name]) for c in amounts})
     formula_notes = _add_formulas(columns, amounts, table)
     read_as_given = {name: guess for name, guess in guesses.items() if not columns[name].formula}
-    notes = [*survey.notes, *_role_notes(read_as_given), *formula_notes]
+    notes = [*survey.notes, *role_notes(read_as_given), *formula_notes]
     rules = find_wholes([c for c in amounts if not columns[c.name].formula], table)
     exclusions = _unrelated_sheets(survey, inputs)
     content = {
@@ -86,15 +86,18 @@ def match_column(wanted: str, names: Iterable[str]) -> str:
     'Concrete compressive strength (MPa)'
     """
     names = list(names)
-    bare, wanted_words = name_key(split_header(wanted)[0]), set(words_of(wanted).split())
+    bare, unit = split_header(wanted)
+    wanted_words = set(words_of(wanted).split())
+    alike = [name for name in names if name_key(split_header(name)[0]) == name_key(bare)]
     rounds = (
-        lambda name: name == wanted,
-        lambda name: name_key(name) == name_key(wanted),
-        lambda name: name_key(split_header(name)[0]) == bare,
-        lambda name: wanted_words and wanted_words <= set(words_of(name).split()),
+        [name for name in names if name == wanted],
+        [name for name in alike if split_header(name)[1] == unit],
+        alike,
+        [name for name in names if name_key(name) == name_key(wanted)],
+        [name for name in names if wanted_words and wanted_words <= set(words_of(name).split())],
     )
-    for matches in rounds:
-        if len(fitting := list(filter(matches, names))) == 1:
+    for fitting in rounds:
+        if len(fitting) == 1:
             return fitting[0]
         if fitting:
             raise UserError(f'"{wanted}" could be {listed(fitting, 12)}. Give the full name.')
@@ -141,7 +144,7 @@ def _guess_roles(
         last_resort = [name for name, guess in guesses.items() if not guess.sure]
         if not last_resort:
             raise UserError(
-                " ".join(["No column can serve as an input.", *_role_notes(guesses)])
+                " ".join(["No column can serve as an input.", *role_notes(guesses)])
                 + " The table needs a column for what the lab varied."
             )
         why = "though it may only be a label, as there is nothing else to learn from"
@@ -199,7 +202,8 @@ def _unrelated_sheets(survey: Survey, inputs: list[Found]) -> list[Exclusion]:
     ]
 
 
-def _role_notes(guesses: dict[str, Guess]) -> list[str]:
+def role_notes(guesses: dict[str, Guess]) -> list[str]:
+    """One sentence for each reason, naming the columns that it applies to."""
     names: dict[tuple[bool, str], list[str]] = {}
     for name, guess in guesses.items():
         names.setdefault((guess.is_input, guess.why), []).append(name)

@@ -108,11 +108,8 @@ def score(model: "StoredModel", rows: pd.DataFrame) -> dict[str, Any]:
 
 def _same_reading(before: Contract, now: Contract) -> bool:
     """Whether the same files give the model the same numbers under both contracts."""
-    return (before.target, before.read, before.curves) == (
-        now.target,
-        now.read,
-        now.curves,
-    ) and all(
+    reading = {"target", "read", "curves"}
+    return before.model_dump(include=reading) == now.model_dump(include=reading) and all(
         name in now.columns
         and now.columns[name].unit == before.columns[name].unit
         and now.columns[name].type == before.columns[name].type

@@ -47,7 +47,7 @@ def find_formulas(columns: list[Found], table: pd.DataFrame) -> dict[str, str]:
         adopt(column, _sums(column.name, [name for name in parts if name not in formulas], sample))
     binder = [c.name for c in _binders(usable)]
     # water = w/b x binder holds too, so ratios go first. Of two equals, the later is the copy.
-    for column in sorted(usable[::-1], key=lambda c: (not is_ratio(c), is_amount(c))):
+    for column in sorted(usable, key=lambda c: (not is_ratio(c), is_amount(c), -usable.index(c))):
         operands = [quoted(c.name) for c in usable if c is not column]
         if len(binder) > 1 and column.name not in binder:
             operands.append(_total(binder))

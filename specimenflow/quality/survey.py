@@ -107,8 +107,10 @@ def _line_up(
         if old and header != old.name and old.unit and new.unit:
             old = old if compatible(old.unit, new.unit) else None
         if not old:
-            new.unit = converted.get(unit or "", unit)
-            columns[header] = new
+            bare = split_header(header)[0]
+            if unit and converted.get(unit, unit) != unit and bare not in columns:
+                new = Found(bare, converted[unit], new.headers, [header])
+            columns[new.name] = new
             continue
         old.headers[number], old.unit = header, old.unit or new.unit
         if old in lacking:

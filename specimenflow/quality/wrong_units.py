@@ -31,6 +31,7 @@ _GROSS = 20  # no new source differs from the others by such a factor
 _MODERATE = 3
 _FEWEST_KNOWN = 5
 _FEWEST_IN_RUN = 3
+_LIGHTEST_MIX = 300  # columns with no unit that total more are taken to be kg/m³ or lb/yd³
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,12 @@ class UnitCheck:
                 families.setdefault(contract.columns[name].unit, []).append(name)
         # Constituents change unit together, and their total varies far less than each of them.
         watched = [(name,) for name in [contract.target, *numbers]]
-        watched += [tuple(names) for names in families.values() if len(names) >= 3]
+        watched += [
+            tuple(names)
+            for unit, names in families.items()
+            if len(names) >= 3
+            and (unit or known.reindex(columns=names).sum(axis=1).median() > _LIGHTEST_MIX)
+        ]
         self._usual = {
             names: usual for names in watched if (usual := _usual(known, names)) is not None
         }
@@ -128,12 +134,14 @@ class UnitCheck:
             miss = _size(np.nanmedian(shift[rows]) * slip.scale)
             outside = np.nanmedian(beyond[rows])
             if slip.factor >= _GROSS:
-                proven = miss < 4 and outside > (1 if self._predict else 2)
+                corroborated = rows.sum() > 1 and (self._predict or (miss < 2.5 and rows.all()))
+                proven = miss < 4 and outside > (1 if corroborated else 2)
                 rows |= (beyond > 2) & (_size(shift * slip.scale) < 4)
             elif slip.factor < _MODERATE or self._contract.curves or rows.sum() < _FEWEST_IN_RUN:
                 proven = False
             elif self._predict:
-                proven = miss < 1.4 and (rows.all() or rows.sum() >= 2 * _FEWEST_IN_RUN)
+                fits = miss < (2 if outside > 1.25 else 1.4)
+                proven = fits and (rows.all() or rows.sum() >= 2 * _FEWEST_IN_RUN)
             else:
                 proven = miss < 1.7 and outside > 1.25 and rows.all()
             if proven:
@@ -161,7 +169,9 @@ class UnitCheck:
             if slip.factor >= _GROSS:
                 proven = miss < 3 and outside > 4
             elif len(names) > 1:
-                proven = miss < 1.12 and outside > 1.15 and self._all_move(batch[rows], names, slip)
+                restored = np.nanmedian(usual.beyond(values[rows] * slip.scale)) < 1.05
+                proven = miss < 1.3 and outside > 1.1 and restored
+                proven = proven and self._all_move(batch[rows], names, slip)
             else:
                 proven = miss < 1.3 and outside > 1 and self._gain(batch[rows], names, slip) > 2
             if proven:
@@ -183,12 +193,12 @@ class UnitCheck:
             outside = not usual.levels[0] <= np.nanmedian(values[rows]) <= usual.levels[-1]
             several = len(np.unique(values[rows & unused & customary])) > 1
             gain = self._gain(batch[rows], (name,), slip)
-            if (several or (outside and rows.all())) and gain > 0.9:
+            if (several or (outside and rows.all())) and gain > 0.6:
                 return self._fault(batch, (name,), rows, usual, slip)
         return None
 
     def _all_move(self, rows: pd.DataFrame, names: tuple[str, ...], slip: Slip) -> bool:
-        """Whether most constituents are off, as opposed to the mix being heavier or lighter."""
+        """Whether many constituents are off, as opposed to one making the mix heavier."""
         shifts = np.array(
             [
                 pd.Series(_sizes(rows, (name,))).median() / self._usual[name,].median
@@ -196,7 +206,7 @@ class UnitCheck:
                 if (name,) in self._usual and rows[name].fillna(0).any()
             ]
         )
-        return 2 * (_size(shifts * slip.scale) < _size(shifts)).sum() > len(shifts)
+        return bool((_size(shifts * slip.scale) < _size(shifts)).mean() >= 0.4)
 
     def _gain(self, rows: pd.DataFrame, names: tuple[str, ...], slip: Slip) -> float:
         """How many times smaller the model's error is with the slip undone; 1 with no model."""
