@@ -42,7 +42,7 @@ def design(
     require
         A limit on a result, an input or a formula of them, such as "150 <= water <= 180".
     at
-        A fixed value, such as "age = 28 days". Test conditions default to their most tested value.
+        A fixed value, such as "age = 28 days". Test conditions default to their usual value.
     minimise
         A column or a formula, such as "cost = 0.12 * cement + 0.05 * slag". Several objectives
         give the best trade-offs between them.

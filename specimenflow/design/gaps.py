@@ -25,7 +25,7 @@ class Gap:
 
 
 def find_gaps(rows: pd.DataFrame, contract: Contract) -> list[Gap]:
-    """The gaps in validated rows: the target's first, then the inputs' from the widest down."""
+    """The gaps in validated rows: in the target, the recipe, then the conditions; widest first."""
     inputs = [name for name in contract.raw_inputs if name != curve_axis(contract)]
     gaps = []
     for name in inputs:
@@ -34,7 +34,8 @@ def find_gaps(rows: pd.DataFrame, contract: Contract) -> list[Gap]:
         else:
             gaps += _rare_categories(rows[inputs].drop_duplicates()[name])
     in_target = [] if contract.models_whole_curve else _stretches(rows[contract.target], contract)
-    return in_target + sorted(gaps, key=lambda gap: -gap.share)
+    gaps.sort(key=lambda gap: (contract.columns[gap.column].role == "condition", -gap.share))
+    return in_target + gaps
 
 
 def _stretches(column: pd.Series, contract: Contract) -> list[Gap]:

@@ -87,7 +87,7 @@ def assumptions(space: RecipeSpace) -> list[str]:
     for name, value in space.assumed.items():
         shown = value if isinstance(value, str) else f"{value:g} {space.studies.units[name] or ''}"
         notes.append(
-            f"{name} is held at {shown.strip()}, its most tested value. "
+            f"{name} is held at {shown.strip()}, its usual value. "
             f'To choose another, add --at "{name}=VALUE".'
         )
     inputs = space.studies.inputs

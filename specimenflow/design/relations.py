@@ -22,9 +22,9 @@ def shared_relations(amounts: pd.DataFrame, units: Mapping[str, str | None]) -> 
     amounts = amounts.loc[:, amounts.notna().mean() > 0.5].dropna().drop_duplicates()
     varying = amounts.loc[:, amounts.nunique() > 1]
     count, width = varying.shape
-    totals = _unit_totals(amounts, units)
+    totals, bands = _unit_totals(amounts, units)
     if width < 2 or count < width + 3:  # so few recipes would share relations by chance
-        return totals
+        return totals + bands
     ranges = np.ptp(varying.to_numpy(), axis=0)
     scaled = (varying - varying.mean()).to_numpy() / ranges
     _, sizes, directions = np.linalg.svd(scaled, full_matrices=False)
@@ -41,20 +41,25 @@ def shared_relations(amounts: pd.DataFrame, units: Mapping[str, str | None]) -> 
         elif own < _EXACT:
             equalities.append(_equality(varying, weights * (share > 1e-6)))
     loose = (scatter < _LOOSE) & (scatter > _EXACT) & (count >= 3 * width)
-    bands = [_band(varying, direction / ranges) for direction in directions[loose]]
+    bands += [_band(varying, direction / ranges) for direction in directions[loose]]
     return (equalities or totals) + bands
 
 
-def _unit_totals(amounts: pd.DataFrame, units: Mapping[str, str | None]) -> list[Formula]:
-    """A constant sum of all the amounts that share a unit, which shows in very few recipes."""
-    found = []
+def _unit_totals(
+    amounts: pd.DataFrame, units: Mapping[str, str | None]
+) -> tuple[list[Formula], list[Formula]]:
+    """The sums of amounts that share a unit: equalities where constant, otherwise bands."""
+    equalities, bands = [], []
     for unit in dict.fromkeys(units[name] for name in amounts):
         parts = amounts[[name for name in amounts if units[name] == unit]]
-        total = parts.sum(axis=1)
-        allowed = min(_TOTAL_SCATTER * total.mean(), 0.1 * parts.std().max())
-        if len(parts) > 2 and total.std() < allowed:
-            found.append(_equality(parts, np.ones(parts.shape[1])))
-    return found
+        total, ones = parts.sum(axis=1), np.ones(parts.shape[1])
+        if len(parts) < 3:
+            continue
+        if total.std() < min(_TOTAL_SCATTER * total.mean(), 0.1 * parts.std().max()):
+            equalities.append(_equality(parts, ones))
+        elif unit and len(ones) > 2 and total.std() > 0:
+            bands.append(_band(parts, ones))
+    return equalities, bands
 
 
 def _untangle(directions: np.ndarray) -> np.ndarray:

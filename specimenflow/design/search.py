@@ -12,7 +12,7 @@ from specimenflow.design.shortfall import shortfall
 from specimenflow.design.space import RecipeSpace
 from specimenflow.design.specification import Specification
 from specimenflow.design.studies import BOUNDS, Studies
-from specimenflow.errors import UserError
+from specimenflow.errors import UserError, suggest
 from specimenflow.quality.formulas import Formula
 
 # Any miss of one kind is worse than every miss of the kinds before it.
@@ -59,13 +59,14 @@ class Search:
         self.studies, self.specification, self.level = studies, specification, level
         self.space = RecipeSpace(studies, specification)
         self._edge, self._hopeful = edge, hopeful
-        self._check()
+        self._check_axis()
 
     def run(self, seed: int, generations: int = 30) -> Trials:
         """Start from the tested recipes, and keep varying the best."""
         rng = np.random.default_rng(seed)
-        brood = 40 if self.studies.axes else 250  # a curve costs hundreds of predictions
-        generations = min(generations, 12) if self.studies.axes else generations
+        brood = 250
+        if self.studies.axes:  # a curve costs a hundred predictions, but has few factors
+            brood, generations = 50, generations // 2
         trials = self.judge(self.space.repair(self.space.starts))
         seen = set(pd.util.hash_pandas_object(trials.recipes, index=False))
         for _ in range(generations if self.space.dimensions else 0):
@@ -144,14 +145,15 @@ class Search:
     def _judged(self, outcomes: list[np.ndarray]) -> np.ndarray:
         return np.min(outcomes, axis=0) if self._hopeful else np.max(outcomes, axis=0)
 
-    def _check(self) -> None:
+    def _check_axis(self) -> None:
         first = self.space.starts.head(1)
         known = {*self.studies.derive(first), *self.studies.forecast(first, self.level)}
-        for name in sorted(self.specification.names - known):
-            axis = next(iter(self.studies.axes))
+        if unknown := self.specification.names - known:
+            properties = [name for name in self.studies.quantities if name in known]
             raise UserError(
-                f"{name} changes along a curve. Say where it is wanted with --at {axis}=VALUE, "
-                f"or ask for a property of the whole curve: {', '.join(self.studies.quantities)}."
+                f"{min(unknown)} changes along a curve. Say where it is wanted with --at "
+                f"{min(self.studies.axes)}=VALUE, or ask for a property of the whole curve. "
+                + suggest("", properties)
             )
 
 

@@ -14,6 +14,7 @@ from specimenflow.evaluation.domain import Span
 from specimenflow.quality.formulas import Formula
 
 _MOST_STARTS = 1000
+_STANDARD_AGE = 28.0
 
 
 class RecipeSpace:
@@ -170,7 +171,7 @@ class RecipeSpace:
         self._places = np.where(whole, 0, np.maximum(2 - np.floor(np.log10(self._ranges)), 0))
 
     def _usual_conditions(self, specification: Specification) -> dict[str, Any]:
-        """The most tested values of the conditions that the user left open, within any limits."""
+        """The usual values of the conditions that the user left open, within any limits."""
         inputs = self.studies.inputs
         names = [n for n in self.columns if inputs[n].role in ("condition", "label")]
         tested = self.tested[names]
@@ -184,10 +185,10 @@ class RecipeSpace:
         usual = {}
         for name in [n for n in names if n not in specification.fixed]:
             if tested[name].notna().any():
-                usual[name] = tested[name].mode().iloc[0]
+                usual[name] = _usual(tested[name])
                 tested = tested[tested[name] == usual[name]]
             elif self.tested[name].notna().any():
-                usual[name] = self.tested[name].mode().iloc[0]
+                usual[name] = _usual(self.tested[name])
         return usual
 
     def _rules(self, tables: list[pd.DataFrame]) -> list[Formula]:
@@ -203,3 +204,10 @@ class RecipeSpace:
         typical = {name: span.median for name, span in self._spans.items()}
         typical |= {name: choices[0] for name, choices in self._choices.items()}
         return self.complete(recipes.fillna(typical))
+
+
+def _usual(condition: pd.Series) -> float | str:
+    """The most tested value. Where mixes are tested at many ages alike, 28 days is meant."""
+    counts = condition.value_counts().sort_index()
+    is_standard = counts.to_dict().get(_STANDARD_AGE, 0) >= counts.max() / 2
+    return _STANDARD_AGE if is_standard else counts.idxmax()

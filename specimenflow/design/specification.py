@@ -51,7 +51,8 @@ class Specification:
                 f"The confidence is {confidence:g}. Give one from 0.5 to below 1, such as 0.9."
             )
         reader = _Reader(studies)
-        requirements, fixed = [], {}
+        requirements = []
+        fixed: dict[str, float | str] = {}
         for text in [*at, *require]:
             if setting := reader.setting(text):
                 name, value = setting

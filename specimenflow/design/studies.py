@@ -25,7 +25,7 @@ class Studies:
         self.models = dict(models)
         self.inputs: dict[str, Column] = {}
         self.formulas: dict[str, Formula] = {}
-        self.axes = {curve_axis(model.card.contract) for model in models.values()} - {None}
+        self.axes = {axis for m in models.values() if (axis := curve_axis(m.card.contract))}
         self.units: dict[str, str | None] = {}
         self.aliases: dict[str, list[str]] = {}
         for study, model in models.items():
@@ -79,7 +79,7 @@ class Studies:
 
     def forecast(self, recipes: pd.DataFrame, level: float) -> pd.DataFrame:
         """Each quantity with its `_lower` and `_upper`. A curve's height needs the axis given."""
-        found = {}
+        found: dict[str, Any] = {}
         for study, model in self.models.items():
             contract = model.card.contract
             axis, parts = curve_axis(contract), []

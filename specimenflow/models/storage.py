@@ -43,7 +43,7 @@ def pack(
 
     from specimenflow.models.packing import build_graph
 
-    found = {
+    found: dict[str, Any] = {
         "rows": len(rows),
         "notes": list(getattr(estimator, "notes_", [])),
         "libraries": {"python": sys.version.split()[0], **{n: version(n) for n in _LIBRARIES}},
