@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from specimenflow.readers.grid import Grid
 from specimenflow.readers.numbers import EMPTY, NUMBER, TEXT
-from specimenflow.readers.words import knowledge, mentions, says
+from specimenflow.readers.words import knowledge, says
 
 _STATISTICS: dict[str, list[Callable[[np.ndarray], float]]] = {
     "sum": [np.sum],
@@ -18,7 +18,6 @@ _STATISTICS: dict[str, list[Callable[[np.ndarray], float]]] = {
     "max": [np.max],
     "spread": [np.std, lambda values: np.std(values, ddof=1)],
 }
-_LAST_ROWS = 12  # summary rows are looked for without a label, or without a check, only here
 
 
 @dataclass(frozen=True)
@@ -61,32 +60,26 @@ def _summaries(grid: Grid, rows: np.ndarray) -> np.ndarray:
     """A label alone does not make a summary: SD may be a mix and Max an operator."""
     labels = _labels(grid, rows)
     summary = np.zeros(len(rows), bool)
-    summary[list(labels)] = True
-    measured = np.flatnonzero(~summary)
+    measured = np.delete(np.arange(len(rows)), list(labels)) if labels else np.arange(len(rows))
     if not measured.size:
-        return ~summary
-    at_end = [index for index in labels if index > measured[-1]]
-    since = 0
+        return summary
+    group, since = measured[:0], 0
+    levels = set()  # labels that have turned out to be ordinary values
     for index, statistic in sorted(labels.items()):
         end = int(np.searchsorted(measured, index))
-        if index - 1 not in labels:
+        if end > since:
             group, since = measured[since:end], end
-        parts = [group, group[-3:], measured[:end]] if end else []
-        checked = any(_agrees(grid, rows[part], rows[index], statistic) for part in parts)
-        plain = (
-            index in at_end
-            and len(at_end) <= _LAST_ROWS
-            and statistic
-            not in (
-                kind
-                for other, kind in labels.items()
-                if other < measured[-1] and not summary[other]
-            )
+        parts = [group, group[-3:]] + ([measured] if end == len(measured) else [])
+        closes_table = end == len(measured) and statistic not in levels
+        summary[index] = (
+            any(_agrees(grid, rows[part], rows[index], statistic) for part in parts)
+            or (index - 1 in labels and summary[index - 1] and labels[index - 1] != statistic)
+            or (closes_table and statistic in ("sum", "mean"))
         )
-        plain &= len(at_end) > 1 or statistic in ("sum", "mean")
-        summary[index] = checked or plain or (index - 1 in labels and summary[index - 1])
-    if len(rows) > 3 and not summary.any():
-        summary[-1] = _agrees(grid, rows[:-1], rows[-1], "sum", least=2)
+        if not summary[index]:
+            levels.add(statistic)
+    if len(rows) > 3 and not summary.any() and grid.filled[rows[-1]] < grid.filled[rows[-2]]:
+        summary[-1] = _agrees(grid, rows[:-1], rows[-1], "sum", least=2)  # a total with no label
     return summary
 
 
@@ -104,7 +97,7 @@ def _labels(grid: Grid, rows: np.ndarray) -> dict[int, str]:
             text = distinct.dictionary[code].as_py().split("(")[0]
             for statistic in knowledge("words")["summary"]:
                 topic = f"words.summary.{statistic}"
-                if says(text, topic) or (statistic == "sum" and mentions(text, topic)):
+                if says(text, topic):
                     labels |= dict.fromkeys(worded[codes == code].tolist(), statistic)
     return labels
 

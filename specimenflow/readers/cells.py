@@ -50,13 +50,19 @@ def read_columns(
     decimal: str | None,
     delimiter: str = "",
     stored: list[np.ndarray] | None = None,
+    earlier: dict[int, Counter[str]] | None = None,
 ) -> list[Cells]:
-    """Read a sheet's columns. `stored` has the numbers that a workbook holds as numbers."""
+    """Read a sheet's columns. `stored` has the numbers that a workbook holds as numbers.
+
+    `earlier` carries each column's evidence of its decimal mark from one piece of a file to the next.
+    """
     typed = texts
     if stored is not None:
         typed = [pc.if_else(np.isnan(s), text, None) for s, text in zip(stored, texts, strict=True)]
-    votes = [decimal_votes(_sample(text)) for text in typed]
-    usual = _agreed(sum(votes, Counter()))
+    votes = {} if earlier is None else earlier
+    for position, text in enumerate(typed):
+        votes.setdefault(position, Counter()).update(decimal_votes(_sample(text)))
+    usual = _agreed(sum(votes.values(), Counter()))
     columns = []
     for position, text in enumerate(typed):
         mark = decimal or _decimal_mark(text, votes[position], usual, delimiter, texts[position])

@@ -16,6 +16,9 @@ from specimenflow.readers.units import compatible, parse_unit
 from specimenflow.readers.words import name_key
 
 
+_HYPHENS = str.maketrans("‐‑‒–—−", "------")
+
+
 @dataclass
 class Conformed:
     table: pd.DataFrame  # one row for each of the sheet's, with `_row` and `_problem`
@@ -80,13 +83,15 @@ def _folded(label: str) -> str:
     return label.casefold().translate(_HYPHENS)
 
 
-_HYPHENS = str.maketrans("‐‑‒–—−", "------")
-
-
 def _numbers(
     sheet: Sheet, header: str, name: str, contract: Contract, notes: list[str]
 ) -> tuple[np.ndarray, Problems]:
     own, unit = sheet.units.get(header), unit_of(name, contract)
+    if unit and not own and sheet.headings[header].unknown_unit and header != name:
+        raise UserError(
+            f'{sheet.place}: the unit of "{header}" is not known, so it cannot be converted to '
+            f'{unit}. Give it under `read` in the contract, such as `units: {{"{header}": "{unit}"}}`.'
+        )
     if own and unit and own != (parse_unit(unit) or unit):
         if not compatible(own, unit):
             raise UserError(

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 SPACES = " "
-_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?\s*")
+_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?\s*|\"[\d.,+-]+\"")
 _SAMPLE = 50_000  # characters
 _WORD = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]](?!\S))?')
 
@@ -24,7 +24,10 @@ def find_delimiter(text: str) -> str:
         widths = Counter(len(row) for row in body if len(row) > 1)
         if widths and widths.total() >= len(body) / 2:
             width, agreeing = widths.most_common(1)[0]
-            headed = any(len(row) >= width and not _digits([row]) for row in rows)
+            headed = any(
+                len(row) >= width and not _digits([row]) and delimiter in re.sub(r"\d,\d", "", line)
+                for row, line in zip(rows, lines, strict=True)
+            )
             scores[delimiter] = (headed, _digits(rows), agreeing)
     best = max(scores, key=scores.__getitem__, default=None)
     if best and scores[best][0]:

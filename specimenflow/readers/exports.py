@@ -181,22 +181,30 @@ def _loading_positive(record: Record) -> dict[str, np.ndarray]:
     for channel in values.keys() & {"force", "stress"}:
         if -np.nanmin(values[channel]) > np.nanmax(values[channel]):
             values[channel] = 0.0 - values[channel]
-    peak = int(np.nanargmax(values["force" if "force" in values else "stress"]))
-    for channel in values.keys() & {"displacement", "extension", "strain"}:
-        travel = values[channel]
-        known = np.flatnonzero(~np.isnan(travel))
-        start = travel[known[0]]
-        at_peak = travel[known[max(0, np.searchsorted(known, peak, "right") - 1)]]
+    load = values["force" if "force" in values else "stress"]
+    peak = int(np.nanargmax(load))
+    for channel in [c for c in ("displacement", "extension", "strain") if c in values]:
+        travel, header = values[channel], record.channels.headers[channel]
+        start = travel[np.argmax(~np.isnan(travel))]
+        direction = _direction(load[: peak + 1], travel[: peak + 1])
         # A test that starts at its peak, as relaxation does, is judged by where it goes.
-        heading = at_peak - start or np.nanmean(travel) - start
-        header = record.channels.headers[channel]
-        is_position = mentions(header, "machines.channels.absolute") or (abs(start) > abs(heading))
-        if channel == "extension" or (channel == "displacement" and is_position):
+        direction = direction or np.sign(np.nanmean(travel) - start) or 1.0
+        reach = np.nanmax(direction * (travel - start))
+        is_position = mentions(header, "machines.channels.absolute") or abs(start) > reach
+        if direction * (travel[peak] - start) < 0:
+            record.notes.append(f'"{header}" jumps during the test, as if it had been reset.')
+        elif channel == "extension" or (channel == "displacement" and is_position):
             travel = travel - start
-        values[channel] = 0.0 - travel if heading < 0 else travel
+        values[channel] = 0.0 - travel if direction < 0 else travel
     if "displacement" not in values and "extension" in values:
         values["displacement"] = values["extension"]
     return values
+
+
+def _direction(load: np.ndarray, travel: np.ndarray) -> float:
+    """Which way `travel` goes while the load rises. One jump or many cycles do not mislead it."""
+    step = len(load) // 200 + 1
+    return np.sign(np.nansum(np.diff(load[::step]) * np.sign(np.diff(travel[::step]))))
 
 
 def _add_implied(

@@ -17,7 +17,8 @@ from specimenflow.readers.grid import Grid, place_of
 from specimenflow.readers.matching import match_columns, unit_of
 from specimenflow.readers.numbers import TEXT
 from specimenflow.readers.sheet import Sheet
-from specimenflow.readers.tables import NotATable, read_sheets
+from specimenflow.readers.sheets import NoRows
+from specimenflow.readers.tables import read_sheets
 from specimenflow.readers.units import split_header
 from specimenflow.readers.words import name_key
 
@@ -49,9 +50,8 @@ def gather(folder: Path, contract: Contract) -> Gathered:
                 {"file": file, "sheet": sheet.name, "rows": len(sheet), "unreadable": bad}
             )
     if not parts:
-        raise UserError(
-            " ".join([f"There is no table to read in data/raw/{folder.name}.", *notes[:5]])
-        )
+        start = f"data/raw/{folder.name} has no rows yet. Fill in a table there, or drop one in."
+        raise UserError(" ".join([start, *notes[:5]]))
     if contract.target not in found and not contract.columns[contract.target].formula:
         raise UserError(
             f'No file has the target "{contract.target}". Add the header that the files use to '
@@ -78,11 +78,12 @@ def _study_sheets(path: Path, file: str, contract: Contract, notes: list[str]) -
         sheets = read_sheets(
             path, contract.read, notes, skip=skip, needed=lambda g: _names_target(g, contract)
         )
+    except NoRows as blank:
+        notes += excluded or [str(blank)]
+        return []
     except UserError as error:
-        if not (excluded and isinstance(error, NotATable) and "no rows to read" in str(error)):
-            where = f"In {Path(file).parent.as_posix()}: " if "/" in file else ""
-            raise UserError(f"{where}{error} {_EXCLUDE}") from None
-        sheets = []
+        where = f"In {Path(file).parent.as_posix()}: " if "/" in file else ""
+        raise UserError(f"{where}{error} {_EXCLUDE}") from None
     notes += excluded
     kept = [sheet for sheet in sheets if _belongs(sheet, contract)]
     for sheet in (sheet for sheet in sheets if not any(sheet is other for other in kept)):
@@ -95,10 +96,13 @@ def _study_sheets(path: Path, file: str, contract: Contract, notes: list[str]) -
 
 
 def _belongs(sheet: Sheet, contract: Contract) -> bool:
+    """A sheet must say what was made. Without the target it must have half of the inputs."""
     matched, inputs = match_columns(sheet, contract), contract.raw_inputs
-    stated = [name for name in inputs if name in matched or contract.columns[name].absent != "zero"]
+    recipe = [name for name in inputs if contract.columns[name].role == "set"] or inputs
+    expected = [n for n in inputs if n in matched or contract.columns[n].absent != "zero"]
     present = sum(name in matched for name in inputs)
-    return present > 0 and (contract.target in matched or 2 * present > len(stated))
+    has_recipe = not recipe or any(name in matched for name in recipe)
+    return has_recipe and (contract.target in matched or 2 * present >= len(expected))
 
 
 def _names_target(grid: Grid, contract: Contract) -> bool:

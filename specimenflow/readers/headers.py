@@ -51,15 +51,31 @@ def read_headings(grid: Grid, block: Block, settings: FileSettings) -> list[Head
     return headings
 
 
+def header_fields(grid: Grid, block: Block) -> int | None:
+    """How many cells a line of a text file should have."""
+    if grid.fields is None or not block.header:
+        return None
+    return int(grid.fields[block.header].max()) - _shift(grid, block)
+
+
+def _shift(grid: Grid, block: Block) -> int:
+    """1 for a header that starts with a word like "Data:"; -1 for R's, which omits the row names."""
+    if grid.fields is None or grid.delimiter not in (SPACES, "\t") or not block.data.size:
+        return 0
+    rows, first = block.data[:100], grid.columns[0][block.header[0]]
+    extra = grid.fields[block.header].max() - np.median(grid.fields[rows])
+    if extra == 1 and (first == "#" or first.endswith(":")):
+        return 1
+    row_names = grid.columns[0].values[rows]
+    counts_rows = np.array_equal(row_names, np.arange(1, len(rows) + 1))
+    return -1 if extra == -1 and counts_rows else 0
+
+
 def _names(grid: Grid, row: int, block: Block) -> list[str]:
-    names = grid.row(row)
-    if grid.fields is not None and grid.delimiter in (SPACES, "\t") and block.data.size:
-        extra = grid.fields[row] - np.median(grid.fields[block.data[:100]])
-        if extra == 1 and (names[0] == "#" or names[0].endswith(":")):
-            return [*names[1:], ""]
-        if extra == -1 and grid.kinds[grid.fields[row], block.data[:100]].all():
-            return ["", *names[:-1]]  # R leaves out the header of its row names
-    return [re.sub(r"^#\s*(?=\w)(?!of\b)", "", names[0]), *names[1:]]
+    first, *others = grid.row(row)
+    if shift := _shift(grid, block):
+        return [*others, ""] if shift > 0 else ["", first, *others[:-1]]
+    return [re.sub(r"^#\s*(?=\w)(?!of\b)", "", first), *others]
 
 
 def _spread(grid: Grid, row: int, names: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specimenflow.errors import UserError
+from specimenflow.readers.delimiters import SPACES
 from specimenflow.readers.grid import Grid
 from specimenflow.readers.numbers import EMPTY, NUMBER, TEXT
 from specimenflow.readers.units import parse_unit
@@ -78,7 +79,8 @@ def _given_header(grid: Grid, numbers: list[int]) -> list[int]:
 
 def _first_full_row(grid: Grid) -> list[list[int]]:
     """The header of a table without numbers."""
-    return [[int(np.argmax(grid.filled > grid.filled.max() / 2))]]
+    row = int(np.argmax(grid.filled > grid.filled.max() / 2))
+    return [[row, row + 1] if row + 1 < len(grid) and is_units_row(grid.row(row + 1)) else [row]]
 
 
 @dataclass
@@ -161,41 +163,38 @@ class _Headers:
 
     def _heads_groups(self, row: int, names: int) -> bool:
         """Whether `row` is part of the header below it, and not a title or a preamble's entry."""
-        if row < 0 or not self.grid.filled[row]:
+        grid = self.grid
+        if row < 0 or not grid.filled[row] or grid.numbers[row] or grid.delimiter == SPACES:
             return False
-        upper, lower = self.grid.row(row), self.grid.row(names)
+        upper, lower = grid.row(row), grid.row(names)
         used = [i for i, cell in enumerate(upper) if cell]
-        width = [i for i, cell in enumerate(lower) if cell]
-        if self.grid.numbers[row] or any(upper[i].endswith(":") for i in used) or not width:
+        named = [i for i, cell in enumerate(lower) if cell]
+        if any(upper[i].endswith(":") for i in used) or upper[used[0]].startswith("#"):
             return False
-        if used == width and len(used) > 2:
-            return not is_units_row(upper) and self.grid.fields is None or self._as_wide(row, names)
-        entry = used[0] <= width[0] and used[-1] - used[0] < min(3, len(used))
-        return not entry or any(not lower[i] for i in used if i > 0 or len(used) > 1)
-
-    def _as_wide(self, row: int, other: int) -> bool:
-        fields = self.grid.fields
-        return fields is not None and fields[row] == fields[other] and self.grid.delimiter != " "
+        if used == named and (len(used) > 3 or len(set(filter(None, upper))) == 1):
+            return True
+        if used == named and len(used) == 3:
+            return grid.fields is None or row == 0 or not grid.filled[row - 1]
+        is_entry = used[0] <= named[0] and used[-1] - used[0] < min(3, len(used))
+        return not is_entry or (len(used) > 1 and any(not lower[i] for i in used))
 
     def _starts_table(self, header: list[int], last: list[int]) -> bool:
-        grid = self.grid
+        """Whether words below an earlier header are a new header, or a row of bad cells."""
+        grid, row = self.grid, header[-1]
         names, before = (
             {name_key(cell) for row in rows for cell in grid.row(row) if cell}
             for rows in (header, last)
         )
-        words = grid.kinds[self.numeric, header[-1]] == TEXT
-        return (
-            2 * len(names & before) >= len(names)
-            or is_units_row(grid.row(header[-1]))
-            or grid.filled[header].max() > grid.filled[last].max()
-            or (
-                len(names) > 1
-                and grid.filled[header[0] - 1] <= 1
-                and not grid.numbers[header[-1]]
-                and (words.sum() > 1 or grid.filled[header[-1]] < grid.filled[last].max())
-            )
-            or (words.all() and len(words) > 2 and len(names) >= grid.filled[header[-1]])
-        )
+        width, width_before = grid.filled[header].max(), grid.filled[last].max()
+        if 2 * len(names & before) >= len(names) or width > width_before:
+            return True
+        if is_units_row(grid.row(row)) and len(header) > 1:
+            return True
+        words = grid.kinds[self.numeric, row] == TEXT
+        all_different = len(set(filter(None, grid.row(row)))) == grid.filled[row]
+        if grid.filled[header[0] - 1] <= 1 and not grid.numbers[row]:  # after a gap or a title
+            return all_different and (words.sum() > 1 or width < width_before)
+        return all_different and words.all() and len(words) > 2
 
     def _header_with_numbers(self) -> list[int]:
         """A first full row such as `Mix, w/c, 7, 28` or `Mix, 7 d, 28 d`."""

@@ -8,7 +8,7 @@ from specimenflow.errors import UserError
 from specimenflow.quality.contract import Contract
 from specimenflow.readers.sheet import Sheet
 from specimenflow.readers.units import compatible, split_header
-from specimenflow.readers.words import name_key, tidy, words_of
+from specimenflow.readers.words import knowledge, mentions, name_key, tidy, words_of
 
 # "(component 3)", "[12]" or a footnote mark does not change what a header means.
 _NUMBERING = re.compile(r"\((component|column|input|x) ?\d+\)|\[\d+\]|[*†‡ᵃᵇᶜ]", re.IGNORECASE)
@@ -29,7 +29,7 @@ def match_columns(sheet: Sheet, contract: Contract) -> dict[str, str]:
         return sheet.headings[header].names
 
     rounds: list[tuple[dict[str, list[str]], Callable, Callable[[str], str]]] = [
-        ({name: [name] for name in known}, lambda header: [header], tidy),
+        ({name: [name] for name in known}, lambda h: [h] if h in known else text(h), tidy),
         (known, text, tidy),
         (known, text, _spelling),
         (bare, lambda header: list(names(header))[:1], name_key),
@@ -57,19 +57,23 @@ def lookalike(name: str, headers: list[str], sheet: Sheet, contract: Contract) -
     """The header that is most likely the missing column `name` under another name."""
     column, unit = contract.columns[name], unit_of(name, contract)
     spellings = [words_of(split_header(text)[0]) for text in (name, *column.aliases)]
+    topics = [f"words.synonyms.{topic}" for topic in knowledge("words")["synonyms"]]
+    topics = [topic for topic in topics if any(mentions(text, topic) for text in spellings)]
     # These would otherwise go on in silence, as zeros or as rows that wait for their result.
     silent = column.absent == "zero" or name == contract.target
     likeness = {}
     for header in headers:
-        if sheet.is_numeric(header) != (column.type == "number"):
-            continue
         words, own = words_of(sheet.headings[header].names[0]), sheet.units.get(header)
-        if own and unit and not compatible(own, unit):
-            continue
         ratio = max(SequenceMatcher(None, words, spelling).ratio() for spelling in spellings)
-        within = any(f" {s} " in f" {words} " or f" {words} " in f" {s} " for s in spellings)
-        if ratio >= 0.85 or (silent and (within or (own and unit))):
-            likeness[header] = ratio
+        related = any(f" {s} " in f" {words} " or f" {words} " in f" {s} " for s in spellings)
+        related |= any(mentions(words, topic) for topic in topics)
+        measured_alike = own and unit and not mentions(words, "words.not_constituent")
+        if (
+            (ratio >= 0.85 or (silent and (related or measured_alike)))
+            and sheet.is_numeric(header) == (column.type == "number")
+            and not (own and unit and not related and not compatible(own, unit))
+        ):
+            likeness[header] = related + ratio
     return max(likeness, key=likeness.__getitem__, default=None)
 
 

@@ -140,7 +140,9 @@ def _from_cells(cells: list[tuple[str, float]]) -> list[Entry]:
             cells[0], (text, number) = (text, number), cells[0]  # the unit comes first
         is_number = read_cell(text).kind == NUMBER
         has_unit = is_number and cells and (len(cells) == 1 or parse_unit(cells[0][0]))
-        entries.append(_entry(name, text, number, cells.pop(0)[0] if has_unit else ""))
+        unit = cells.pop(0)[0] if has_unit else ""
+        if read_cell(name).kind != NUMBER:
+            entries.append(_entry(name, text, number, unit))
     return entries
 
 

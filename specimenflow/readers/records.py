@@ -7,13 +7,13 @@ import numpy as np
 from specimenflow.errors import UserError
 from specimenflow.readers.channels import Channels, NoSuchChannel, find_channels
 from specimenflow.readers.grid import Grid
-from specimenflow.readers.headers import read_headings
+from specimenflow.readers.headers import header_fields, read_headings
 from specimenflow.readers.layout import Block, find_blocks
 from specimenflow.readers.numbers import TEXT
 from specimenflow.readers.preamble import Entry, preamble_entries, row_entries
 from specimenflow.readers.settings import FileSettings
 from specimenflow.readers.sheet import Sheet
-from specimenflow.readers.sheets import build_sheet, header_fields
+from specimenflow.readers.sheets import build_sheet
 from specimenflow.readers.specimens import one_below_another, side_by_side
 
 _FEWEST_POINTS = 3

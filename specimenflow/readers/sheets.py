@@ -11,13 +11,13 @@ from specimenflow.readers.body import sort_rows
 from specimenflow.readers.cells import Cells, fill_down
 from specimenflow.readers.delimiters import SPACES
 from specimenflow.readers.grid import Grid
-from specimenflow.readers.headers import Heading, read_headings
+from specimenflow.readers.headers import Heading, header_fields, read_headings
 from specimenflow.readers.layout import Block, find_blocks
-from specimenflow.readers.numbers import EMPTY, NUMBER, TEXT
+from specimenflow.readers.numbers import EMPTY, TEXT
 from specimenflow.readers.settings import FileSettings
 from specimenflow.readers.sheet import Problems, Sheet
 from specimenflow.readers.units import split_header
-from specimenflow.readers.words import mentions, name_key
+from specimenflow.readers.words import name_key, says
 
 _SELECT = "Select the table under `read` in the contract"
 
@@ -26,50 +26,48 @@ class NotATable(UserError):
     """A sheet, or every sheet of a file, is laid out as something other than one table."""
 
 
+class NoRows(NotATable):
+    """There are at most column names, as in a blank form."""
+
+
 def sheets_of(grid: Grid, settings: FileSettings) -> list[Sheet]:
     """One sheet, or several where the header is repeated with other units or in another order."""
     blocks = find_blocks(grid, settings.header)
     if not blocks:
         raise NotATable(
-            f"{grid.place} has no row of column names above its numbers. Add one, or say which it "
-            "is under `read` in the contract, such as `header: 1`."
+            f"{grid.place} has no row of column names above its numbers. {_SELECT} with `cells`, "
+            f"and give the row of its names with `header`, or `header: []` if it has none."
         )
     headed: dict[tuple[Heading, ...], list[Block]] = {}
     for block in blocks:
         headed.setdefault(tuple(read_headings(grid, block, settings)), []).append(block)
     main = max(headed, key=lambda key: sum(grid.numbers[b.data].sum() for b in headed[key]))
-    others: list[Block] = []
-    for key in [key for key in headed if not _same_table(key, main)]:
-        others += headed.pop(key)
-    _refuse_other_tables(grid, headed[main][0], others, blocks[0])
-    sheets = [_checked_sheet(grid, list(key), parts, settings) for key, parts in headed.items()]
-    first = min(block.top for parts in headed.values() for block in parts)
-    below = [block for block in others if block.top > first]
-    sheets[0].notes += [
-        f"{grid.place}: {grid.address(b.top, b.body.stop - 1)} is not part of the table."
-        for b in below
-    ]
+    tables = {key: parts for key, parts in headed.items() if _same_table(key, main)}
+    others = [block for key, parts in headed.items() if key not in tables for block in parts]
+    notes = _set_aside(grid, headed[main], others, blocks[0].top)
+    sheets = [_checked_sheet(grid, list(key), parts, settings) for key, parts in tables.items()]
+    sheets[0].notes += notes
     return sheets
 
 
 def build_sheet(
-    grid: Grid, headings: list[Heading], rows: np.ndarray, header_fields: int | None = None
+    grid: Grid, headings: list[Heading], rows: np.ndarray, expected: int | None
 ) -> Sheet:
-    """The measurements among `rows`. In a text file, the header's line has `header_fields` cells."""
+    """The measurements among `rows`. A line of a text file should have `expected` cells."""
     body = sort_rows(grid, rows)
     sheet = Sheet(grid.path, grid.sheet, {}, {}, grid.rows[body.rows])
-    if header_fields is not None:
-        sheet.misaligned = _misaligned(grid, body.rows, header_fields)
+    if grid.fields is not None and expected is not None:
+        sheet.misaligned = _misaligned(grid, body.rows, grid.fields[body.rows], expected)
     for position, heading in enumerate(headings[: len(grid.columns)]):
         cells = grid.columns[position].take(body.rows)
-        if heading.text or (cells.kinds.any() and position < (header_fields or len(headings))):
+        if heading.text or (cells.kinds.any() and position < (expected or len(headings))):
             header = _free_name(heading.text or f"column {grid.letter(position)}", sheet.cells)
             sheet.headings[header] = (
                 heading if heading.text else Heading("", (header,), None, header)
             )
             sheet.cells[header] = cells
     for header in list(sheet.cells):
-        if mentions(header, "words.source") and not sheet.headings[header].unit:
+        if says(header, "words.source"):
             fill_merged(sheet, header)
     for left_out, what in (body.summaries, "totals or averages"), (body.remarks, "remarks"):
         if left_out.size:
@@ -86,27 +84,10 @@ def fill_merged(sheet: Sheet, header: str) -> None:
     written = cells.kinds != EMPTY
     if not len(sheet) or not written[0] or written.mean() > 0.7:
         return
-    if (cells.kinds == NUMBER).any() and np.nansum(cells.values % 1):
-        return
     labels = sheet.labels(header)[written]
     if not (labels[1:] == labels[:-1]).any():
         sheet.cells[header] = fill_down(cells)
         sheet.notes.append(f'{sheet.place}: empty cells of "{header}" take the value above them.')
-
-
-def header_fields(grid: Grid, block: Block) -> int | None:
-    if grid.fields is None or not block.header:
-        return None
-    fields = int(grid.fields[block.header].max())
-    if grid.delimiter in (SPACES, "\t") and block.data.size:
-        usual = int(np.median(grid.fields[block.data[:100]]))
-        return usual if abs(usual - fields) == 1 and _is_shifted(grid, block) else fields
-    return fields
-
-
-def _is_shifted(grid: Grid, block: Block) -> bool:
-    first = read_headings(grid, block, FileSettings())[0].text
-    return not first.startswith(grid.columns[0][block.header[0]] or first)
 
 
 def _checked_sheet(
@@ -115,7 +96,7 @@ def _checked_sheet(
     rows = np.concatenate([np.arange(b.body.start, b.body.stop) for b in blocks])
     sheet = build_sheet(grid, headings, rows, header_fields(grid, blocks[0]))
     if not len(sheet):
-        raise NotATable(f"{grid.place} has column names but no rows below them.")
+        raise NoRows(f"{grid.place} has column names but no rows below them.")
     if settings.header is None:
         _refuse_odd_header(sheet, grid.address(blocks[0].top, int(rows[-1])), settings)
     return sheet
@@ -126,23 +107,32 @@ def _same_table(headings: tuple[Heading, ...], other: tuple[Heading, ...]) -> bo
     return 2 * len(names & others) >= max(len(names), len(others))
 
 
-def _refuse_other_tables(grid: Grid, main: Block, others: list[Block], first: Block) -> None:
-    """A preamble or a legend may lie beside the table, but nothing that could be data."""
-    size = grid.numbers[main.data].sum()
-    ranges = [
-        (int(rows[0]) if block is None else block.top, int(rows[-1]))
-        for block, rows in [(None, np.arange(first.top)), *((b, b.data) for b in others)]
-        if (grid.numbers[rows] > 1).sum() > 1
-        and (grid.numbers[rows].sum() > size / 3 or (block is not None and block.top > main.top))
-        and 2 * (grid.numbers[rows] > 1).sum() > len(rows)
-    ]
-    if ranges:
-        own = (main.top, int(main.data[-1]) if main.data.size else main.top)
-        listed = ", ".join(grid.address(*rows) for rows in sorted([own, *ranges])[:6])
+def _set_aside(grid: Grid, main: list[Block], others: list[Block], top: int) -> list[str]:
+    """A preamble or a legend may lie beside the table, but nothing that could be more data."""
+    data = np.concatenate([block.data for block in main])
+    if not data.size:
+        return []
+    size, width = grid.numbers[data].sum(), np.median(grid.numbers[data[:100]])
+    regions = [np.arange(top), *(np.arange(b.top, b.body.stop) for b in others)]
+    tables, notes = [], []
+    for region in regions:
+        numbers = grid.numbers[region]
+        rows = region[numbers > 1]
+        if not rows.size or (region[0] < top and 2 * (numbers >= width).sum() < len(region)):
+            continue
+        cells = grid.address(int(region[0]), int(rows[-1]))
+        unheaded, below = region[0] < top, region[0] > data[0]
+        if unheaded or (len(rows) > 1 and (below or 2 * grid.numbers[rows].sum() > size)):
+            tables.append(cells)
+        else:
+            notes.append(f"{grid.place}: the cells {cells} are not part of the table.")
+    if tables:
+        own = grid.address(main[0].top, int(data[-1]))
         raise NotATable(
-            f"{grid.place} holds several tables ({listed}). {_SELECT}, such as "
-            f"`cells: {grid.address(*own)}`."
+            f"{grid.place} holds several tables ({', '.join([own, *tables[:5]])}). {_SELECT}, "
+            f"such as `cells: {own}`."
         )
+    return notes
 
 
 def _refuse_odd_header(sheet: Sheet, cells: str, settings: FileSettings) -> None:
@@ -162,17 +152,15 @@ def _refuse_odd_header(sheet: Sheet, cells: str, settings: FileSettings) -> None
     with_unit = sum(
         text.endswith((")", "]")) and bool(split_header(text)[1]) for text in quantities
     )
-    if with_unit > 1 and 2 * with_unit >= len(sheet):
+    if with_unit > 1 and 2 * with_unit >= len(quantities):
         raise NotATable(
             f"{sheet.place} has its quantities in rows and its mixes or specimens in columns. "
             f"{_SELECT} with `cells: {cells}` and `transpose: true`."
         )
 
 
-def _misaligned(grid: Grid, rows: np.ndarray, expected: int) -> Problems:
+def _misaligned(grid: Grid, rows: np.ndarray, fields: np.ndarray, expected: int) -> Problems:
     """Lines with a cell too many or too few, whose numbers may stand in the wrong columns."""
-    assert grid.fields is not None
-    fields = grid.fields[rows]
     wrong = grid.kinds[expected:, rows].any(axis=0)
     if (fields < expected).any():
         # Some programs drop a line's empty last cells. A column that is often empty shows it.

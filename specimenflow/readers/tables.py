@@ -1,7 +1,7 @@
 """Literature tables and lab workbooks, read as their authors laid them out."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,11 @@ import pandas as pd
 from specimenflow.errors import UserError
 from specimenflow.readers.files import read_grids, settings_for
 from specimenflow.readers.grid import Grid
-from specimenflow.readers.headers import read_headings
+from specimenflow.readers.headers import header_fields, read_headings
 from specimenflow.readers.layout import find_blocks
 from specimenflow.readers.settings import FileSettings, ReadSettings
 from specimenflow.readers.sheet import Sheet
-from specimenflow.readers.sheets import NotATable, build_sheet, header_fields, sheets_of
+from specimenflow.readers.sheets import NoRows, NotATable, build_sheet, sheets_of
 
 __all__ = ["NotATable", "Sheet", "read_sheets", "read_table", "stream_sheets"]
 
@@ -92,7 +92,7 @@ def stream_sheets(
 
 def _tables(
     path: Path,
-    grids: Iterator[Grid] | list[Grid],
+    grids: Iterable[Grid],
     settings: FileSettings,
     notes: list[str],
     needed: Callable[[Grid], bool],
@@ -101,9 +101,7 @@ def _tables(
     prose: list[Grid] = []
     refusals: list[str] = []
     for grid in grids:
-        if not grid.numbers.any() or (
-            grid.sheet and grid.filled.max() == 1 < len(grid) - grid.numbers.sum()
-        ):
+        if _is_prose(grid):
             prose.append(grid)
             continue
         try:
@@ -112,28 +110,27 @@ def _tables(
             if settings.sheets or not grid.sheet or needed(grid):
                 raise
             refusals.append(str(refusal))
+    if len(refusals) == 1 and not sheets:
+        raise NotATable(refusals[0])
     if len(refusals) > len(sheets):
         usable = ", ".join(f'"{sheet.name}"' for sheet in sheets)
-        raise NotATable(
-            "\n".join(
-                [
-                    f"{path.name} is not laid out as tables. Name the sheet to read with `sheets` "
-                    + (
-                        f"({usable} can be read as they are)."
-                        if usable
-                        else "and select its table."
-                    ),
-                    *refusals,
-                ]
-            )
-        )
+        advice = f"Choose with `sheets`: {usable} can be read. " if usable else ""
+        raise NotATable("\n".join([f"{path.name} is not laid out as tables. {advice}", *refusals]))
+    if not sheets and not prose:
+        raise NoRows(f"{path.name} has no rows.")
     if not sheets:
-        if not prose:
-            raise NotATable(f"{path.name} has no rows to read.")
-        return sheets_of(max(prose, key=lambda grid: grid.filled.sum()), settings)
+        return sheets_of(max(prose, key=lambda grid: grid.filled.max()), settings)
     notes += [f"Not read: {refusal}" for refusal in refusals]
     notes += [f"{grid.place} has no table of numbers and was not read." for grid in prose]
     return sheets
+
+
+def _is_prose(grid: Grid) -> bool:
+    """A sheet of notes: no numbers, or a few among single lines or `name, value` pairs."""
+    few = grid.filled.max() <= 2 and 2 * np.count_nonzero(grid.numbers) < np.count_nonzero(
+        grid.filled
+    )
+    return not grid.numbers.any() or (bool(grid.sheet) and few and grid.numbers.max() == 1)
 
 
 def _one_table(sheets: list[Sheet]) -> list[Sheet]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -21,6 +22,7 @@ from specimenflow.readers.settings import FileSettings
 
 # Unrestricted detection turns the "²" of 8-bit exports into other letters.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MARKUP = ("<?xml", "<html", "<HTML", "<!DOC", "<table", "%PDF")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # Preambles and footers are ragged. Between them, Arrow reads the lines that are all alike.
 _HEAD_LINES, _TAIL_CHARACTERS, _BATCH_LINES = 64, 1000, 20_000
@@ -33,9 +35,15 @@ def text_grids(path: Path, settings: FileSettings, piece: int | None = None) -> 
     text = _decode(path, settings.encoding)
     delimiter = settings.delimiter or find_delimiter(text)
     start, first_row = 0, 1
+    marks: dict[int, Counter[str]] = {}
     while start < len(text):
         end = len(text) if piece is None else _end_of_row(text, start, start + piece)
-        grid = _grid(path, text[start:end], delimiter, settings.decimal, first_row)
+        texts, fields = _split(path, text[start:end], delimiter)
+        columns = read_columns(texts, settings.decimal, delimiter, earlier=marks)
+        rows = np.arange(first_row, first_row + len(fields))
+        grid = Grid(path, "", columns, rows, delimiter=delimiter, fields=fields)
+        if text.find('"', start, end) >= 0:
+            _refuse_open_quotes(grid, int(np.median(fields[:1000])))
         yield grid
         start, first_row = end, first_row + len(grid)
 
@@ -51,9 +59,7 @@ def _decode(path: Path, encoding: str | None) -> str:
             "page under `read` in the contract, such as `encoding: cp1251`."
         )
     text = str(decoded).replace("\0", "").removesuffix("\x1a")
-    if len(re.findall(r"[\x01-\x08\x0e-\x1a]", text[:2000])) > 4 or text.startswith(
-        ("<?x", "%PDF")
-    ):
+    if len(re.findall(r"[\x01-\x08\x0e-\x1a]", text[:2000])) > 4 or text.startswith(_MARKUP):
         raise UserError(f"{path.name} is neither a table in text nor a workbook. Save it as CSV.")
     return text
 
@@ -64,38 +70,23 @@ def _end_of_row(text: str, start: int, near: int) -> int:
     return next((end for end in ends if text.count('"', start, end) % 2 == 0), ends[0])
 
 
-def _grid(path: Path, text: str, delimiter: str, decimal: str | None, first_row: int) -> Grid:
+def _split(path: Path, text: str, delimiter: str) -> Part:
+    if delimiter == SPACES:
+        text, delimiter = spaces_to_tabs(text), "\t"
     try:
-        if delimiter == SPACES:
-            parts = list(_parts(spaces_to_tabs(text), "\t", path))
-        else:
-            parts = list(_parts(text, delimiter, path))
+        parts = list(_parts(text, delimiter, path))
     except csv.Error:
         raise UserError(
             f'{path.name} has a cell of more than 100,000 characters. Look for a quote (") that is '
             "never closed."
         ) from None
-    fields = np.concatenate([counts for _, counts in parts] or [np.empty(0, np.int16)])
-    texts = [
-        pa.chunked_array(
-            [
-                chunk
-                for columns, counts in parts
-                for chunk in (
-                    columns[i].chunks
-                    if i < len(columns)
-                    else [pa.array([None] * len(counts), "str")]
-                )
-            ]
-        )
-        for i in range(fields.max(initial=0))
-    ]
-    rows = np.arange(first_row, first_row + len(fields))
-    columns = read_columns(texts, decimal, delimiter)
-    grid = Grid(path, "", columns, rows, delimiter=delimiter, fields=fields)
-    if '"' in text:
-        _refuse_open_quotes(grid)
-    return grid
+    fields = np.concatenate([np.empty(0, np.int16), *(counts for _, counts in parts)])
+    chunks: list[list[pa.Array]] = [[] for _ in range(fields.max(initial=0))]
+    for columns, counts in parts:
+        for position, column in enumerate(chunks):
+            present = position < len(columns)
+            column += columns[position].chunks if present else [pa.nulls(len(counts), pa.string())]
+    return [pa.chunked_array(column) for column in chunks], fields
 
 
 def _parts(text: str, delimiter: str, path: Path) -> Iterator[Part]:
@@ -155,11 +146,10 @@ def _from_even_lines(text: str, delimiter: str, path: Path) -> Part:
     return table.columns, np.full(len(table), len(names), np.int16)
 
 
-def _refuse_open_quotes(grid: Grid) -> None:
+def _refuse_open_quotes(grid: Grid, width: int) -> None:
     """A lone quote, such as a ditto mark, takes the rows below it into one cell."""
     mark = re.escape("\t" if grid.delimiter == SPACES else grid.delimiter)
-    others = max(1, int(np.median(grid.fields if grid.fields is not None else 1)) - 1)
-    swallowed = rf"^(?:[^{mark}]*{mark}){{{min(others, 20)}}}"
+    swallowed = rf"(?:[^{mark}]*{mark}){{{min(max(1, width - 1), 20)}}}"
     for column in grid.columns:
         words = np.flatnonzero(column.kinds == TEXT)
         text = column.take(words).text

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     import pint
 
 _LATEX = [
-    (r"\\(mathrm|text|textrm|rm|si|unit)\b|\\[,;! ]", " "),
+    (r"\\(mathrm|text|textrm|rm|si|unit)\b", ""),
+    (r"\\[,;! ]", " "),
     (r"\^?\{?\\(circ|degree|textdegree)\}?\s*", "°"),
     (r"\\(mu|micro|textmu)\s*", "µ"),
     (r"\\(cdot|times)|[⋅∙*×]", "·"),
     (r"\\%", "%"),
-    (r"\s*[{}$]+\s*|</?sup>", ""),
+    (r"[{}$]|</?sup>", ""),
+    (r"(?<=[µ°]) +", ""),
     (r"\s+(in an?|per)\s+(\S+).*", r"/\2"),  # "kg in a m^3 mixture"
 ]
 _FACTOR = re.compile(r"(\D+?)\^?(-?[1-4])?")
@@ -62,7 +64,7 @@ def split_header(header: str) -> tuple[str, str | None]:
             return name, unit
     for gap in re.finditer(r"\s*[,/]\s*| in |[_ ]|(?=%$)", header):
         name, tail = header[: gap.start()], header[gap.end() :]
-        if name and (unit := _cued(name, tail) or _bare_unit(name, tail)):
+        if name and tail[:1] not in "([" and (unit := _cued(name, tail) or _bare_unit(name, tail)):
             return name, unit
     return header, None
 

@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,14 +50,10 @@ def _chosen(
             absent = [w for w in wanted if name_key(w) not in map(name_key, chosen)]
             notes += [f'{path.name} has no sheet "{name}".' for name in absent]
             return chosen
-        raise NoSuchSheet(f'{path.name} has no sheet "{wanted[0]}". {suggest(wanted[0], names)}')
+        raise UserError(f'{path.name} has no sheet "{wanted[0]}". {suggest(wanted[0], names)}')
     hidden = [s.name for s in sheets if s.visible != calamine.SheetVisibleEnum.Visible]
     notes += [f"{place_of(path, name)} is hidden and was not read." for name in hidden]
     return [name for name in names if name not in hidden]
-
-
-class NoSuchSheet(UserError):
-    """The workbook has none of the sheets that the settings name."""
 
 
 def _grid(
@@ -69,29 +66,40 @@ def _grid(
     width = len(rows[0]) if rows else 0
     for row, column in formats.percentages:
         if row < len(rows) and column < width and type(rows[row][column]) in (int, float):
-            rows[row][column] = f"{rows[row][column] * 100:.12e}%"
+            rows[row][column] = _Percentage(round(rows[row][column] * 100, 12))
     spans = {}
     for (top, left), (bottom, right) in formats.merged if markup.ods else sheet.merged_cell_ranges:
         if top < len(rows) and left < width:
             for row in range(top, min(bottom + 1, len(rows))):
                 rows[row][left] = rows[top][left]
                 spans[row, left] = right - left + 1
-    columns = [_column(cells) for cells in zip(*rows, strict=True)]
-    texts, stored = [text for text, _ in columns], [numbers for _, numbers in columns]
-    cells = read_columns(texts, decimal, stored=stored)
-    return Grid(path, name, cells, np.arange(1, len(rows) + 1), spans=spans)
+    columns = list(zip(*rows, strict=True))
+    texts = [pa.chunked_array([list(map(_shown, cells))], pa.string()) for cells in columns]
+    stored = [
+        np.array(
+            [cell if type(cell) in (float, int, _Percentage) else math.nan for cell in cells], float
+        )
+        for cells in columns
+    ]
+    read = read_columns(texts, decimal, stored=stored)
+    for column in {column for _, column in formats.percentages if column < width}:
+        is_percentage = [isinstance(cell, _Percentage) for cell in columns[column]]
+        others = (
+            np.full(len(rows), "", object) if read[column].units is None else read[column].units
+        )
+        read[column] = replace(read[column], units=np.where(is_percentage, "%", others))
+    return Grid(path, name, read, np.arange(1, len(rows) + 1), spans=spans)
 
 
-def _column(cells: tuple[Any, ...]) -> tuple[pa.ChunkedArray, np.ndarray]:
-    stored = np.array([cell if type(cell) in (float, int) else math.nan for cell in cells], float)
-    return pa.chunked_array([[_shown(cell) or None for cell in cells]], pa.string()), stored
+class _Percentage(float):
+    """A number as a cell formatted in per cent shows it."""
 
 
-def _shown(cell: Any) -> str:
-    if type(cell) is float:
-        return f"{cell:.15g}"
+def _shown(cell: Any) -> str | None:
+    if isinstance(cell, float):
+        return f"{cell:.15g}%" if isinstance(cell, _Percentage) else f"{cell:.15g}"
     if isinstance(cell, calamine.CellError):
         return cell.value
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())
-    return str(cell)
+    return str(cell) or None

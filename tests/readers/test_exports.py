@@ -1,0 +1,201 @@
+import numpy as np
+import pytest
+
+from specimenflow.errors import UserError
+from specimenflow.readers.exports import NoCurves, read_curves
+
+TIME = np.arange(100) / 10
+TRAVEL = TIME / 5
+FORCE = np.round(1000 * np.tanh(TRAVEL) + np.random.default_rng(0).normal(0, 1, 100), 2)
+PEAK = FORCE.max()
+
+
+def block(*columns, delimiter=","):
+    rows = zip(*columns, strict=True)
+    return "".join(delimiter.join(f"{value:.8g}" for value in row) + "\n" for row in rows)
+
+
+def test_preamble_dimensions_give_stress_and_strain(text_file):
+    preamble = (
+        '"Test type","Compression"\n"Diameter d0",2,"cm"\n"Height",40,"mm"\n"Final height",9,"mm"\n'
+    )
+    names = '"Time","Crosshead absolute","Force command","Force"\n"s","mm","kN","kN"\n'
+    text = preamble + names + block(TIME, 794 - TRAVEL, -TIME, -FORCE / 1000)
+    (curve,) = read_curves(text_file(text, "C1.TRA"))
+    assert (curve.name, curve.metadata["mode"], curve.metadata["height"]) == (
+        "C1",
+        "compression",
+        40,
+    )
+    expected = [TIME, FORCE, TRAVEL, TRAVEL / 40, FORCE / (np.pi * 100)]
+    np.testing.assert_allclose(curve.data, np.transpose(expected), atol=1e-6)
+
+
+def test_without_a_mode_there_is_no_stress(text_file):
+    text = "Width: 10 mm\nThickness: 2 mm\n\nLoad (lbf),Extension (in)\n" + block(FORCE, TRAVEL)
+    (curve,) = read_curves(text_file(text))
+    assert list(curve.data) == ["force", "displacement"]
+    assert curve.data.force.max() == pytest.approx(PEAK * 4.448222)
+    assert (curve.metadata["width"], "mode" in curve.metadata) == (10, False)
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("Aika;Siirtymä;Voima\ns;mm;N", "cp1252"),
+        ("Idő [s];Elmozdulás [mm];Erő [N]", "utf-16"),
+        ("Время, с;Перемещение, мм;Нагрузка, Н", "utf-8"),
+        ("時間;ストローク;試験力\nsec;mm;N", "utf-8-sig"),
+    ],
+)
+def test_units_identify_channels_in_any_language(text_file, header, encoding):
+    text = f"{header}\n" + block(TIME, TRAVEL, FORCE, delimiter=";").replace(".", ",")
+    (curve,) = read_curves(text_file(text, encoding=encoding))
+    np.testing.assert_allclose(curve.data, np.transpose([TIME, FORCE, TRAVEL]))
+
+
+def test_an_extensometer_is_preferred_to_the_crosshead(text_file):
+    header = "Extension (mm),Load (N),Dehnung A (%),Dehnung B (%)\n"
+    (curve,) = read_curves(text_file(header + block(TRAVEL, FORCE, TRAVEL * 2, TRAVEL**2)))
+    assert curve.metadata["strain_source"] == "extensometer"
+    np.testing.assert_allclose(curve.data.strain, TRAVEL**2 / 100)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "message", "settings"),
+    [
+        ("A (N),B (N),C (mm)", [FORCE / 2, FORCE], "could both be", {"channels": {"force": "B"}}),
+        (
+            "Load [stone],Extension (mm)",
+            [FORCE],
+            "not in a known unit",
+            {"units": {"Load [stone]": "N"}},
+        ),
+        ("a,b", [FORCE], "has no curve", {"units": {"a": "N", "b": "mm"}}),
+    ],
+)
+def test_what_cannot_be_told_is_asked(text_file, header, columns, message, settings):
+    path = text_file(f"{header}\n" + block(*columns, TRAVEL))
+    with pytest.raises(UserError, match=message):
+        read_curves(path)
+    assert read_curves(path, **settings)[0].data.force.max() == PEAK
+
+
+def test_a_large_strain_without_a_unit_is_not_guessed(text_file):
+    with pytest.raises(UserError, match='"Strain" has no unit and reaches 19.8'):
+        read_curves(text_file("Strain,Stress\n" + block(TRAVEL * 10, FORCE)))
+
+
+def test_specimens_in_blocks_keep_their_own_preambles(text_file):
+    text = "".join(
+        f"Specimen,S{i}\nWidth,{10 * i},mm\nThickness,2,mm\nTime,Tensile extension,Load\ns,mm,N\n"
+        + block(TIME, TRAVEL, FORCE)
+        for i in (1, 2)
+    )
+    curves = read_curves(text_file(text))
+    assert [(curve.name, len(curve.data)) for curve in curves] == [("S1", 100), ("S2", 100)]
+    assert [curve.data.stress.max() for curve in curves] == pytest.approx([PEAK / 20, PEAK / 40])
+
+
+def test_blocks_of_one_test_are_joined_and_peaks_set_aside(text_file):
+    names = "\nData Acquisition\nTime,Axial Displacement,Axial Force\ns,mm,N\n"
+    parts = [block(TIME[rows], TRAVEL[rows], FORCE[rows]) for rows in (slice(60), slice(60, 100))]
+    peaks = "Axial Displacement,Axial Force\nmm,N\n0,0\n2,970\n0,1\n"
+    (curve,) = read_curves(text_file(peaks + names + names.join(parts)))
+    np.testing.assert_allclose(curve.data.force, FORCE)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "A1,,A2,\nStroke,Force,Stroke,Force\nmm,N,mm,N",
+        "A1 travel (mm),A1 load (N),A2 travel (mm),A2 load (N)",
+    ],
+)
+def test_specimens_side_by_side(text_file, header):
+    longer = "".join(f",,{2 + i},5\n" for i in range(3))
+    curves = read_curves(
+        text_file(f"{header}\n" + block(TRAVEL, FORCE, TRAVEL, FORCE / 2) + longer)
+    )
+    found = [(c.name, len(c.data), c.data.force.max()) for c in curves]
+    assert found == [("A1", 100, PEAK), ("A2", 103, PEAK / 2)]
+
+
+def test_a_sheet_for_each_specimen_and_one_of_results(workbook):
+    results = [[None, "Fmax", "h0", "S0"], [None, "N", "mm", "mm²"]]
+    results += [["Specimen 2", PEAK, 20, 50], ["Specimen 1", PEAK, 10, 100]]
+    sheets = {"Parameters": [["Test standard", "Compression of foam"]], "Results": results}
+    for name in "Specimen 1", "Specimen 2":
+        points = np.transpose([TRAVEL, FORCE]).tolist()
+        sheets[name] = [[name, name], ["Strain", "Standard force"], ["mm", "N"], *points]
+    first, second = read_curves(workbook(sheets))
+    assert (first.name, first.metadata["stated"]["Fmax (N)"]) == ("Specimen 1", PEAK)
+    assert [c.data.stress.max() for c in (first, second)] == pytest.approx([PEAK / 100, PEAK / 50])
+    assert second.data.strain.max() == pytest.approx(TRAVEL.max() / 20)
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_a_long_table_is_split_into_specimens(text_file, interleaved):
+    specimens = [(solvent, n) for solvent in ("acetone", "ethanol") for n in (1, 2)]
+    rows = [(s, n, i) for s, n in specimens for i in range(100)]
+    rows.sort(key=lambda row: row[2] * interleaved)
+    lines = [f"{s},{n},{n * 0.3},{i // 50},{TRAVEL[i] / 4},{FORCE[i]}\n" for s, n, i in rows]
+    header = "Solvent,Replicate,Density (g/cm3),Cycle,Strain (mm/mm),Stress (kPa)\n"
+    curves = read_curves(text_file(header + "".join(lines)))
+    assert [(c.name, len(c.data)) for c in curves] == [(f"{s} {n}", 100) for s, n in specimens]
+    factors = {"Solvent": "ethanol", "Replicate": 2, "Density (g/cm3)": 0.6}
+    assert curves[3].metadata["factors"] == factors
+    assert curves[3].data.stress.max() == pytest.approx(PEAK / 1000)
+
+
+def test_a_point_that_cannot_be_read_is_left_out_and_named(text_file):
+    lines = block(TRAVEL, FORCE).splitlines()
+    lines[50] = "1.0,overload"
+    text = "Stroke (mm),Force (N)\n" + "\n".join(lines) + "\nEnd of test\nMaximum force,970\n"
+    (curve,) = read_curves(text_file(text))
+    assert len(curve.data) == 99
+    assert 'row 52: Force (N) is "overload"' in curve.notes[0]
+
+
+def test_a_table_of_mixes_is_not_a_curve(text_file):
+    values = np.random.default_rng(1).uniform(10, 90, (2, 12))
+    with pytest.raises(NoCurves):
+        read_curves(text_file("Flow (mm),fc (MPa)\n" + block(*values)))
+
+
+@pytest.mark.parametrize(
+    ("name", "channel", "maximum"),
+    [
+        ("instron-bluehill-imperial/Specimen_RawData_1.csv", "force", 131.18347 * 4.448222),
+        ("instron-bluehill-pymechtest/Tens_Yield/Specimen_RawData_1.csv", "stress", 188.43817),
+        ("instron-bluehill-pymechtest/Tens_No_Yield/Specimen_RawData_1.csv", "stress", 739.33423),
+        ("instron-bluehill-universal/firstsample_1.csv", "force", 285.30),
+        ("instron-bam-s355/Zx1.csv", "force", 62007),
+        ("mts-mpt-bam/cube/specimen.dat", "force", 1317470),
+        ("zwick-excel-hilhorst/Traction-10_cryo.XLSX", "force", 9645.83),
+        ("zwick-excel-hilhorst/TWIP-2.XLS", "force", 6103.75),
+        ("zwick-txt-german-matolab/example.csv", "stress", 37.9483),
+    ],
+)
+def test_the_machines_own_maximum(shared_data, name, channel, maximum):
+    (curve,) = read_curves(shared_data / "exports" / name)
+    assert curve.data[channel].max() == pytest.approx(maximum, rel=0.005)
+
+
+def test_every_real_export_is_read_without_settings(shared_data):
+    paths = [path for path in (shared_data / "exports").rglob("*.*") if path.is_file()]
+    paths = [p for p in paths if not p.name.startswith(("SOURCE", "LICENSE", "S355_data"))]
+    curves = [curve for path in paths for curve in read_curves(path)]
+    assert (len(paths), len(curves)) == (33, 44)
+    for curve in curves:
+        at_peak = curve.data.loc[curve.data.force.idxmax()]
+        assert at_peak.force > -curve.data.force.min()
+        assert 0 < at_peak.displacement < 300
+
+
+def test_real_long_tables(shared_data):
+    campaigns = shared_data / "campaigns"
+    assert len(read_curves(campaigns / "syntactic-foam" / "exp_data_18-03-2025.csv")) == 33
+    resins = campaigns / "cmu-resins" / "masterRawData_clean.xlsx"
+    modes = [c.metadata["mode"] for c in read_curves(resins, sheets=["Compression", "Tensile"])]
+    assert (modes.count("compression"), modes.count("tension")) == (144, 145)

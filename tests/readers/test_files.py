@@ -1,0 +1,64 @@
+import zipfile
+
+import openpyxl
+import pytest
+
+from specimenflow.errors import UserError
+from specimenflow.readers.files import MAX_FILE_BYTES
+from specimenflow.readers.tables import read_table
+from specimenflow.readers.workbook_xml import MAX_UNPACKED_BYTES
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "a.csv is empty"),
+        ("a.csv", b"\n\n ,,\n", "a.csv has no rows"),
+        ("a.csv", b"x,y\n", "a.csv has column names but no rows"),
+        ("a.zs2", b"\x1f\x8b", "a.zs2 is in the machine's own format. In testXpert"),
+        ("a.xlsx", b"PK\x03\x04 cut short", "a.xlsx is damaged"),
+        ("a.xls", b"\xd0\xcf\x11\xe0 cut short", "a.xls is damaged"),
+        ("a.xls", b"<html><table><tr><td>1</td></tr></table>", "a.xls is neither"),
+        ("a.dat", bytes(range(256)) * 4, "a.dat is n"),
+        ("a.csv", b"x," * 2001 + b"\n" + b"1," * 2001, "above the limit of 2,000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_read_is_named(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        read_table(tmp_path / name)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(UserError, match="cannot be read"):
+        read_table(tmp_path / "none.csv")
+
+
+def test_the_content_decides_the_format(text_file, workbook):
+    assert read_table(text_file("x\ty\n1\t2\n", "export.xls")).y[0] == 2
+    assert read_table(workbook({"S": [["x", "y"], [1, 2]]}, "export.csv")).y[0] == 2
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "large.csv").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(UserError, match="above the limit of 500 MB"):
+        read_table(tmp_path / "large.csv")
+
+
+def test_a_workbook_is_measured_before_it_is_unpacked(workbook):
+    path = workbook({"S": [["x"], [1]]})
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/large.xml", "")
+        archive.getinfo("xl/large.xml").file_size = MAX_UNPACKED_BYTES
+    with pytest.raises(UserError, match="unpacks to"):
+        read_table(path)
+
+
+def test_a_stray_cell_far_from_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["ZZ1000000"] = "x", 1
+    book.save(tmp_path / "stray.xlsx")
+    with pytest.raises(UserError, match="Clear any stray cell"):
+        read_table(tmp_path / "stray.xlsx")
