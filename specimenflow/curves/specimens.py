@@ -14,7 +14,7 @@ from specimenflow.curves.settings import CurveSettings
 from specimenflow.curves.specimen_table import SpecimenList, identity
 from specimenflow.errors import UserError
 from specimenflow.readers.curve import Curve
-from specimenflow.readers.exports import _add_implied as add_implied
+from specimenflow.readers.exports import add_implied as add_implied
 from specimenflow.readers.numbers import NUMBER, read_cell
 from specimenflow.readers.units import convert
 
@@ -81,10 +81,11 @@ class Bench:
         specimen = Specimen(curve.name, file, dict(curve.metadata))
         specimen.stated_mode = curve.metadata.get("mode")
         specimen.mode = self.settings.mode or specimen.stated_mode
+        settings = self.settings.model_copy(update={"mode": specimen.mode})
         try:
             self._identify(specimen, curve)
             record = self._record(specimen, curve)
-            specimen.analysis = analyse(record, specimen.mode, self.settings, pair)
+            specimen.analysis = analyse(record, settings, pair)
         except UserError as error:
             specimen.problem = str(error)
             return specimen

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from specimenflow.readers.grid import Grid
-from specimenflow.readers.numbers import EMPTY, NUMBER, TEXT
+from specimenflow.readers.numbers import DASH, EMPTY, NUMBER, TEXT
 from specimenflow.readers.words import knowledge, says
 
 _STATISTICS: dict[str, list[Callable[[np.ndarray], float]]] = {
@@ -30,7 +30,11 @@ class Body:
 
 
 def sort_rows(grid: Grid, rows: np.ndarray) -> Body:
-    rows = rows[grid.filled[rows] > 0]
+    # A row of dashes is a rule under the header, or a units row that has no unit to give.
+    said = grid.numbers > 0
+    wordy = np.flatnonzero(~said)
+    said[wordy] = ~np.isin(grid.kinds[:, wordy], (EMPTY, DASH)).all(axis=0)
+    rows = rows[said[rows]]
     remark = _remarks(grid, rows)
     remarks, rows = rows[remark], rows[~remark]
     summary = _summaries(grid, rows)
@@ -42,12 +46,13 @@ def _remarks(grid: Grid, rows: np.ndarray) -> np.ndarray:
     if not rows.size:
         return np.zeros(0, bool)
     filled, numbers = grid.filled[rows], grid.numbers[rows]
-    usual = np.quantile(filled, 0.75)
+    sample = slice(None, None, len(rows) // 2000 + 1)
+    usual = np.quantile(filled[sample], 0.75)
     remark = (filled == 1) & (usual > 1)
     remark[remark] = (grid.kinds[:, rows[remark]] == TEXT).any(axis=0)
     if grid.fields is not None:  # commas in a footnote split it into cells
-        short = grid.fields[rows] < np.median(grid.fields[rows])
-        remark |= short & (numbers == 0) & (np.median(numbers) > 0)
+        short = grid.fields[rows] < np.median(grid.fields[rows[sample]])
+        remark |= short & (numbers == 0) & (np.median(numbers[sample]) > 0)
     last = len(rows) - 1 - int(np.argmax(((2 * filled > usual) & ~remark)[::-1]))
     for index in range(last + 1, len(rows)):
         apart = rows[index] > rows[index - 1] + 1 or remark[index - 1]

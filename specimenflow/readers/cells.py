@@ -14,7 +14,7 @@ from specimenflow.readers.words import tidy
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _PLAIN = r"^ *[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d{1,2})? *$"
-_SAMPLE = 40
+_SAMPLE = 20
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def read_columns(
 
 
 def _sample(text: pa.ChunkedArray) -> list[str]:
-    starts = range(0, len(text), max(_SAMPLE, len(text) // 2))
+    starts = range(0, len(text), max(_SAMPLE, len(text) // 2 + 1))
     return [cell for start in starts for cell in text[start : start + _SAMPLE].to_pylist() if cell]
 
 

@@ -18,7 +18,7 @@ def find_delimiter(text: str) -> str:
     lines = _sample(text)
     with_digits = [bool(re.search(r"\d", line)) for line in lines]
     scores = {}
-    for delimiter in "\t;|,":
+    for delimiter in (mark for mark in "\t;|," if any(mark in line for line in lines)):
         rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
         body = [row for row, digits in zip(rows, with_digits, strict=True) if digits] or rows
         widths = Counter(len(row) for row in body if len(row) > 1)
@@ -64,8 +64,8 @@ def _split_wide(line: str) -> list[str]:
 
 
 def _sample(text: str) -> list[str]:
-    lines = [line for line in re.split(r"[\r\n]+", text[:_SAMPLE]) if line.strip()]
-    return lines if len(lines) <= 80 else lines[:40] + lines[-41:-1] + lines[40:-41][::50]
+    lines = list(filter(str.strip, text[:_SAMPLE].splitlines()))
+    return lines if len(lines) <= 80 else lines[:30] + lines[30:-1][:: len(lines) // 50]
 
 
 def _digits(rows: list[list[str]]) -> int:

@@ -20,6 +20,7 @@ from specimenflow.readers.settings import ReadSettings
 from specimenflow.readers.words import mentions, name_key
 
 _SHORT_BLOCK = 20  # points
+_NUMBERED = re.compile(r"(?:specimen|sample|probe|eprouvette)?(\d+)")
 
 
 class NoCurves(UserError):
@@ -52,7 +53,8 @@ def read_curves(
         )
     records = _whole_tests(contents.records, notes)
     for position, record in enumerate(records):
-        record.entries += _results_for(record, position, len(records), contents.results)
+        if not record.specimen_columns:
+            record.entries += _results_for(record, position, len(records), contents.results)
         record.entries += contents.parameters
     curves = [
         _curve(path, record, name)
@@ -102,16 +104,15 @@ def _continues(before: Record, record: Record) -> bool:
 def _results_for(
     record: Record, position: int, count: int, tables: list[list[list[Entry]]]
 ) -> list[Entry]:
-    """The specimen's row of each results table: by its name, or by its place in the series."""
-    names = {name_key(name) for name in (record.title, label_in(record.entries)) if name}
-    names = names or {name_key(record.sheet)} - {""}
-    numbered = re.fullmatch(r"(?:specimen|probe|eprouvette)?(\d+)", min(names, default=""))
+    """The specimen's row of each results table: by its name, its number or its place in the file."""
+    names = [record.title, label_in(record.entries), record.caption, record.sheet]
+    keys = [name_key(name) for name in names if name]
+    numbers = [float(n[1]) for key in keys if (n := _NUMBERED.fullmatch(key))]
     entries = []
-    for table in tables if not record.specimen_columns else []:
-        rows = [row for row in table if any(name_key(str(e.value)) in names for e in row)]
-        if not rows and numbered:
-            rows = [row for row in table if row and row[0].value == float(numbered[1])]
-        if not rows and len(table) == count and not (names and label_in(table[position])):
+    for table in tables:
+        rows = [row for row in table if any(name_key(str(entry.value)) in keys for entry in row)]
+        rows = rows or [row for row in table if row and row[0].value in numbers]
+        if not rows and len(table) == count and (count == 1 or not record.sheet):
             rows = [table[position]]
         entries += rows[0] if len(rows) == 1 else []
     return entries
@@ -120,10 +121,12 @@ def _results_for(
 def _names(path: Path, records: list[Record]) -> list[str]:
     """A file's only curve has the file's name, which is what a table of specimens refers to."""
     sheets = Counter(record.sheet for record in records)
+    captions = Counter(record.caption for record in records)
     names = [
         record.title
         or (path.stem if len(records) == 1 else "")
         or (record.sheet if sheets[record.sheet] == 1 else label_in(record.entries))
+        or (record.caption if captions[record.caption] == 1 else "")
         or f"{record.sheet or path.stem} {position}"
         for position, record in enumerate(records, start=1)
     ]
@@ -164,7 +167,7 @@ def _curve(path: Path, record: Record, name: str) -> Curve:
         metadata["strain_source"] = channels.strain_source
     if "stress" in values:
         metadata["stress_source"] = "file"
-    _add_implied(values, extension, metadata)
+    add_implied(values, extension, metadata)
     metadata["channels"] = channels.headers
     metadata["stated"] = {entry.header: entry.value for entry in record.entries if entry.name}
     metadata["factors"] = {header: entry.value for header, entry in record.factors.items()}
@@ -207,7 +210,7 @@ def _direction(load: np.ndarray, travel: np.ndarray) -> float:
     return np.sign(np.nansum(np.diff(load[::step]) * np.sign(np.diff(travel[::step]))))
 
 
-def _add_implied(
+def add_implied(
     values: dict[str, np.ndarray], extension: np.ndarray | None, metadata: dict[str, Any]
 ) -> None:
     """Stress and strain where the file lacks them but states the mode and the dimensions."""

@@ -27,6 +27,7 @@ _CELL = re.compile(
     r"(?:[eE](?P<power>[+-]?\d{1,3})|\s*[x×·*]\s*10\^(?P<tens>[+-]?\d{1,3}))?"
     r"\s*(?P<unit>[^\d\s/.,-].*)?"
 )
+_PLAINLY_DECIMAL = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})")
 _WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+")
 
 
@@ -70,6 +71,9 @@ def decimal_votes(texts: Iterable[str]) -> Counter[str]:
     """How many of `texts` can only have a decimal point, and how many only a decimal comma."""
     votes: Counter[str] = Counter()
     for text in texts:
+        if plain := _PLAINLY_DECIMAL.fullmatch(text):
+            votes[plain[1]] += 1
+            continue
         found = _CELL.fullmatch(text.strip().replace("−", "-").replace("\xa0", " "))
         if not found or (found["unit"] and found["unit"][0] not in "%±*"):
             continue

@@ -15,6 +15,7 @@ from specimenflow.readers.settings import FileSettings
 from specimenflow.readers.sheet import Sheet
 from specimenflow.readers.sheets import build_sheet
 from specimenflow.readers.specimens import one_below_another, side_by_side
+from specimenflow.readers.units import kind_of, parse_unit
 
 _FEWEST_POINTS = 3
 _MOST_RESULT_ROWS = 200
@@ -37,6 +38,7 @@ class Record:
     entries: list[Entry] = field(default_factory=list)
     factors: dict[str, Entry] = field(default_factory=dict)
     specimen_columns: list[str] = field(default_factory=list)
+    caption: str = ""  # a lone text right above the header, which may be the specimen's name
     notes: list[str] = field(default_factory=list)
 
 
@@ -59,6 +61,8 @@ class Contents:
             if records := self._records(sheet, settings):
                 for record in records:
                     record.entries = list(entries)
+                    if block.top and grid.filled[block.top - 1] == 1:
+                        record.caption = max(grid.row(block.top - 1))
                 self.records += records
                 entries = []
                 done = int(np.searchsorted(grid.rows, max(r.rows[-1] for r in records))) + 1
@@ -68,6 +72,7 @@ class Contents:
         if len(self.records) > first:
             self.records[-1].entries += entries
         else:
+            _refuse_no_points(grid)
             self.parameters += entries
 
     def _add_results(self, grid: Grid, block: Block, sheet: Sheet) -> int:
@@ -93,6 +98,16 @@ class Contents:
             if channels.make_a_curve:
                 records += _specimens(sheet, title, headers, channels, settings)
         return records
+
+
+def _refuse_no_points(grid: Grid) -> None:
+    """The export of an aborted test ends at its units row. It must not pass for a table."""
+    last = grid.row(np.flatnonzero(grid.filled)[-1])
+    kinds = {kind_of(parse_unit(cell)) for cell in last}
+    if not grid.sheet and {"force", "length"} <= kinds:
+        raise UserError(
+            f"{grid.place} names its channels but has no points. Export the test again."
+        )
 
 
 def _specimens(

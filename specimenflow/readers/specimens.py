@@ -57,12 +57,16 @@ def one_below_another(
     They are those `named`, or else those that are called an identifier and those that change only
     where an identifier changes or the `axis` starts again.
     """
-    if named:
-        others = list(dict.fromkeys([*others, *_headers_named(named, sheet)]))
+    given = _headers_named(named or [], sheet)
+    others = [
+        header for header in others if header not in given and _repeats(sheet, header)
+    ] + given
+    if not others:
+        return [], []
     codes = {header: _codes(sheet, header) for header in others}
     steps = np.diff(pd.Series(axis).ffill().to_numpy())
     restarts = steps < 0 if timed else np.abs(steps) > 0.3 * (np.nanmax(axis) - np.nanmin(axis))
-    keys = _headers_named(named, sheet) if named else _keys(codes, restarts)
+    keys = given or _keys(codes, restarts)
     if not keys:
         return [], []
     frame = pd.DataFrame({header: codes[header] for header in keys})
@@ -78,6 +82,12 @@ def one_below_another(
         labels = [_shown(sheet, header, int(rows[0])) for header in shown]
         runs.append(Run(" ".join(filter(None, labels)), rows, constants))
     return keys, runs
+
+
+def _repeats(sheet: Sheet, header: str) -> bool:
+    """A quick way to pass over the channels that are not used, whose values all differ."""
+    start = sheet.cells[header].values[:3000]
+    return len(np.unique(start)) < 0.9 * len(start)
 
 
 def _keys(codes: dict[str, np.ndarray], restarts: np.ndarray) -> list[str]:

@@ -1,6 +1,7 @@
-"""What calamine does not tell about a zipped workbook: its size, percentages and ods merges.
+"""What calamine does not tell about a zipped workbook.
 
 A cell that shows 15 % holds 0.15, which under a header in per cent would be read 100 times too low.
+A formula that a script wrote has no value, and would pass for an empty cell.
 """
 
 import posixpath
@@ -23,11 +24,15 @@ _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"([^>]*)(?<!/)>')
 
 
+_UNCALCULATED = re.compile(_FILLED_CELL.pattern + rb"<f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>")
+
+
 @dataclass
 class Formats:
     """Cells of one sheet, as (row, column) from zero."""
 
     percentages: list[tuple[int, int]] = field(default_factory=list)
+    uncalculated: list[tuple[int, int]] = field(default_factory=list)
     merged: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
 
 
@@ -41,16 +46,18 @@ class Markup:
     def sheet(self, name: str) -> Formats:
         if name not in self.parts:
             return self.ods.get(name, Formats())
-        with zipfile.ZipFile(self.path) as archive, archive.open(self.parts[name]) as part:
-            start = part.read(2000)
-            stated = re.search(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', start)
-            cells = stated and (column_number(stated[1].decode()) + 1) * int(stated[2])
-            if cells and cells <= MAX_CELLS and not self.percent_styles:
-                return Formats()
-            xml = start + part.read()
+        with zipfile.ZipFile(self.path) as archive:
+            xml = archive.read(self.parts[name])
         formats, height, width = Formats(), 0, 0
+        if b"<f" in xml:
+            cells = (found for found in _UNCALCULATED.finditer(xml) if b't="str"' not in found[3])
+            formats.uncalculated = [_position(found) for found in cells]
+        stated = re.search(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', xml[:2000])
+        corner = _position(stated) if stated else (MAX_CELLS, 0)
+        if (corner[0] + 1) * (corner[1] + 1) <= MAX_CELLS and not self.percent_styles:
+            return formats
         for found in _FILLED_CELL.finditer(xml):
-            row, column = int(found[2]) - 1, column_number(found[1].decode())
+            row, column = _position(found)
             height, width = max(height, row + 1), max(width, column + 1)
             if (style := re.search(rb' s="(\d+)"', found[3])) and style[1] in self.percent_styles:
                 formats.percentages.append((row, column))
@@ -76,6 +83,10 @@ def read_markup(path: Path) -> Markup:
             styles = _percent_styles(archive) if "xl/styles.xml" in names else set()
             return Markup(path, parts=parts, percent_styles=styles)
     return Markup(path)
+
+
+def _position(cell: re.Match[bytes]) -> tuple[int, int]:
+    return int(cell[2]) - 1, column_number(cell[1].decode())
 
 
 def _check_extent(height: int, width: int, place: str) -> None:

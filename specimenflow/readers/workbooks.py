@@ -67,6 +67,9 @@ def _grid(
     for row, column in formats.percentages:
         if row < len(rows) and column < width and type(rows[row][column]) in (int, float):
             rows[row][column] = _Percentage(round(rows[row][column] * 100, 12))
+    for row, column in formats.uncalculated:
+        if row < len(rows) and column < width:
+            rows[row][column] = "#NOT CALCULATED!"
     spans = {}
     for (top, left), (bottom, right) in formats.merged if markup.ods else sheet.merged_cell_ranges:
         if top < len(rows) and left < width:

@@ -199,3 +199,17 @@ def test_real_long_tables(shared_data):
     resins = campaigns / "cmu-resins" / "masterRawData_clean.xlsx"
     modes = [c.metadata["mode"] for c in read_curves(resins, sheets=["Compression", "Tensile"])]
     assert (modes.count("compression"), modes.count("tension")) == (144, 145)
+
+
+def test_tables_of_sizes_above_captioned_blocks(text_file):
+    top = "Test Type,Tensile\n\nName,Thickness,Width,Gauge_Length\nSize Unit:,mm,mm,mm\n"
+    top += "1 _ 2,1,10,50\n1 _ 1,2,10,50\n"
+    names = "\n1 _ {}\nTime,Force,Stroke\nsec,N,mm\n"
+    text = top + "".join(names.format(n) + block(TIME, FORCE, TRAVEL) for n in (1, 2))
+    found = {curve.name: curve.data.stress.max() for curve in read_curves(text_file(text))}
+    assert found == pytest.approx({"1 _ 1": PEAK / 20, "1 _ 2": PEAK / 10})
+
+
+def test_an_export_without_points(text_file):
+    with pytest.raises(UserError, match="has no points"):
+        read_curves(text_file("Width,10,mm\n\nTime,Extension,Load\n(s),(mm),(N)\n"))

@@ -2,8 +2,11 @@ import zipfile
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from specimenflow.errors import UserError
+from specimenflow.readers.exports import read_curves
 from specimenflow.readers.files import MAX_FILE_BYTES
 from specimenflow.readers.tables import read_table
 from specimenflow.readers.workbook_xml import MAX_UNPACKED_BYTES
@@ -62,3 +65,29 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
     book.save(tmp_path / "stray.xlsx")
     with pytest.raises(UserError, match="Clear any stray cell"):
         read_table(tmp_path / "stray.xlsx")
+
+
+def test_a_formula_that_was_never_calculated_is_not_an_empty_cell(workbook):
+    path = workbook({"S": [["x", "y", "z"], [1, "=A2*2", 3], [1, 2, 3]]})
+    with pytest.warns(UserWarning, match='row 2: y is "#NOT CALCULATED!"'):
+        read_table(path)
+
+
+CELLS = ["", "", "1", "2.5", "3,5", "1,234", "-", "n/a", "x", "Total", "Mix ID", "Load (N)", "mm", "kN",
+         "Stroke (mm)", "Time", "s", "5 %", '"', "a:", "Width", "#", "-7", "Strain", "Stress"]  # fmt: skip
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=5),
+    st.lists(st.lists(st.sampled_from(CELLS[:8]), min_size=2, max_size=4), max_size=6),
+    st.sampled_from(",;\t "),
+)
+@pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+def test_any_text_gives_a_result_or_a_message(tmp_path_factory, top, rest, delimiter):
+    path = tmp_path_factory.mktemp("any") / "any.txt"
+    path.write_text("\n".join(map(delimiter.join, top + rest)), encoding="utf-8")
+    for read in read_table, read_curves:
+        try:
+            assert len(read(path)) > 0
+        except UserError as error:
+            assert "any.txt" in str(error)

@@ -25,6 +25,7 @@ LAYOUTS = {
     "units row": "Mix,Cement,Gravel,Strength\n-,kg/m³,[kg/m³],(MPa)\n" + ROWS,
     "group names": ",Contents (kg/m³),,Result\nMix,Cement,Gravel,Strength (MPa)\n" + ROWS,
     "names in two rows": "Mix,Contents (kg/m³),,Strength (MPa)\n,Cement,Gravel,\n" + ROWS,
+    "units row of dashes": HEADER + ",-,-,-\n" + ROWS,
     "empty rows": HEADER + "\n" + ROWS.replace("B,", ",,,\n  \nB,") + ",,,\n",
     "repeated header": HEADER + ROWS.replace("B,", HEADER + "B,"),
     "reordered header": HEADER
