@@ -1,5 +1,6 @@
 """Models side by side on the same test rows."""
 
+import numpy as np
 import pandas as pd
 
 from specimenflow.evaluation.metrics import score
@@ -11,7 +12,8 @@ def compare_models(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
 
     `predictions` has model, partition, row, group, observed, prediction, lower and upper. `gap` is
     a model's RMSE less the reference's. `standing` is "better" or "worse" than the reference only
-    if the gap's confidence interval excludes zero, and "unclear" otherwise.
+    if the gap's confidence interval excludes zero, else "unclear", or "unknown" if there are too
+    few groups for an interval.
     """
     if predictions.empty:
         return pd.DataFrame()
@@ -27,6 +29,8 @@ def compare_models(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
         gap = estimate_rmse_gap(paired["error"], paired["error_reference"], paired["group"])
         if model == reference:
             standing = "reference"
+        elif np.isnan(gap.low):
+            standing = "unknown"
         elif gap.low > negligible:
             standing = "worse"
         else:

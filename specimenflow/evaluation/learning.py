@@ -5,6 +5,7 @@ forest of extremely randomised trees stands in. The trend carries over; the leve
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def learning_curve(
     table = pd.DataFrame(
         [estimate_rmse(error, test_groups) for error in by_size], columns=["rmse", "low", "high"]
     )
-    falls = [estimate_rmse_gap(*by_size[n - 1 : n + 1], test_groups) for n in range(1, len(shares))]
+    falls = [estimate_rmse_gap(half, whole, test_groups) for half, whole in pairwise(by_size)]
     gains = pd.DataFrame(falls, columns=["gain", "gain_low", "gain_high"], index=table.index[1:])
     table.insert(0, "groups", np.mean(sizes, axis=0).round().astype(int))
     return table.join(gains.div(table["rmse"].shift(), axis=0))

@@ -3,7 +3,7 @@
 import pandas as pd
 
 _BASELINES = {"mean": "The mean", "linear": "Linear model", "forest": "Random forest"}
-_STANDINGS = {"better": "better", "worse": "worse", "unclear": "no clear difference"}
+_STANDINGS = {"reference": "", "unclear": "no clear difference", "unknown": "too few to tell"}
 
 
 def model_names(models: pd.DataFrame) -> list[str]:
@@ -31,6 +31,6 @@ def comparison_table(models: pd.DataFrame, unit: str | None) -> pd.DataFrame:
             heading("RMSE above this model", unit): models["gap"].where(others),
             "95 % interval, from": models["gap_low"].where(others),
             "to": models["gap_high"].where(others),
-            "Standing": models["standing"].map(_STANDINGS).fillna(""),
+            "Standing": models["standing"].replace(_STANDINGS),
         }
     )

@@ -43,7 +43,7 @@ def judge(findings: Findings, unit: str | None) -> Verdict:
         return Verdict("poor", headline, [detail], [])
 
     rivals = findings.models.set_index("model").loc[list(BASELINES)].rename(BASELINES)
-    beaten = rivals.index[rivals["standing"] == "worse"].tolist()
+    beaten = rivals.index[(rivals["gap"] > 0) & (rivals["standing"] != "unclear")].tolist()
     unbeaten = rivals.index[rivals["gap"] <= 0].tolist()
     close = [name for name in rivals.index if name not in beaten + unbeaten]
     error = amount(scores["rmse"], unit)

@@ -93,8 +93,8 @@ def comparison_section(findings: Findings, contract: Contract) -> Section:
     blocks: list[Block] = [
         Text(
             "All models learned from the same rows and were tested on the same rows. A difference "
-            "counts only if its 95 % interval excludes zero. The intervals come from leaving out "
-            f"each of the {findings.groups:,} {findings.held_out} in turn."
+            "counts only if its 95 % interval excludes zero. The intervals come from resampling "
+            f"whole {findings.held_out}, of which there are {findings.groups:,}."
         ),
         replace(errors, note="Shorter is better. Whiskers are 95 % intervals."),
         replace(gaps, note="Where a whisker crosses zero, the difference could be chance."),

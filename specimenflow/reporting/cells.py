@@ -52,7 +52,7 @@ def _text(cell: Any, decimals: int | None, numeric: bool) -> str:
     if isinstance(cell, Integral):
         return f"{cell:,}"
     if isinstance(cell, Real):
-        if 0.999 < cell < 1:  # as R or R², it must not read as perfect
+        if 0.999 < float(cell) < 1:  # as R or R², it must not read as perfect
             return r_squared(float(cell))
         if decimals is None or math.isinf(cell):
             return figure(float(cell))

@@ -11,7 +11,7 @@ def grouped_errors(random, groups):
     )
 
 
-@pytest.mark.parametrize("count", [4, 20, 200])
+@pytest.mark.parametrize("count", [4, 20, 40, 200])
 def test_equally_good_models_are_rarely_told_apart(count):
     random = np.random.default_rng(0)
     groups = np.repeat(np.arange(count), random.integers(2, 20, count))
@@ -34,6 +34,12 @@ def test_pairing_finds_a_gap_smaller_than_either_interval():
     errors = grouped_errors(np.random.default_rng(0), groups)
     assert estimate_rmse(1.03 * errors, groups).low < estimate_rmse(errors, groups).value
     assert estimate_rmse_gap(1.03 * errors, errors, groups).low > 0
+
+
+def test_one_wild_miss_does_not_make_a_worse_model_look_level():
+    groups = np.arange(100)
+    errors = grouped_errors(np.random.default_rng(0), groups)
+    assert estimate_rmse_gap(np.where(groups, 1.3 * errors, 500), errors, groups).low > 0
 
 
 def test_repeating_rows_adds_no_certainty():

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from copy import deepcopy
 from xml.etree import ElementTree
 
 import numpy as np
@@ -23,6 +24,7 @@ TAG = '<img src=x onerror="window.ran=1">'
 LINK = '<a href="page.html">sand</a>'
 SCRIPT = "</script><script>window.ran=1</script>"
 FORMULA = "=1+1"
+QUICK = {"snapshot": {"settle_seconds": 0}, "split": {"folds": 3}, "train": {"compare": []}}
 COLUMNS = {
     "cement": {"role": "set", "unit": "kg/m³", "min": 0, "max": 1000},
     "sand": {"role": "set"},
@@ -49,14 +51,17 @@ def mixes(count=96, offsets=0.0):
 
 
 def run_study(workspace, name, files, contract, **settings):
-    quick = {"snapshot": {"settle_seconds": 0}, "split": {"folds": 3}}
-    workspace.declare({name: quick | {"train": {"compare": []}} | settings})
+    workspace.declare({name: deepcopy(QUICK) | settings})
     study = workspace.study(name)
     study.raw.mkdir(parents=True)
     study.contract_file.parent.mkdir(exist_ok=True)
     write_yaml(study.contract_file, contract)
     for file, table in files.items():
         table.to_csv(study.raw / file, index=False)
+    return run_stages(study)
+
+
+def run_stages(study):
     with parallel_config("sequential"):
         for stage in STAGES:
             run_stage(study, stage)
@@ -215,6 +220,19 @@ def test_a_table_report_works_offline_and_its_text_stays_text(marked_up, visit):
     for stored in page.locator("script.csv").all_text_contents():
         cells = [cell for row in csv.reader(io.StringIO(json.loads(stored))) for cell in row]
         assert not [cell for cell in cells if cell.startswith("=")]
+
+
+def test_a_curve_report_works_offline(tmp_path, visit):
+    workspace = create_workspace(tmp_path / "lab", ["foam"])
+    with workspace.editing("params.yaml") as params:
+        params["studies"]["foam"] = QUICK
+    study = workspace.study("foam")
+    for export in study.raw.glob("*_[34].TRA"):
+        export.unlink()
+    page = visit(run_stages(study).reports / "report.html")
+    assert_every_plot_prints(page)
+    assert "unseen specimens" in page.locator(".headline").inner_text()
+    assert {"Curves", "Predicted curves"} <= set(page.locator("h2").all_inner_texts())
 
 
 def test_the_index_lists_every_study_and_survives_a_broken_one(workspace, marked_up, visit):
