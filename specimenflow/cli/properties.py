@@ -92,7 +92,9 @@ def properties(
     batch = Batch(paths, ReadSettings.parse({"sheets": sheet, "encoding": encoding}, "properties"))
     if not batch.curves:
         raise UserError("\n".join(map(str, batch.refusals.values())) or "Name at least one export.")
-    bench = Bench(settings, batch.find_table(among=specimens.as_posix() if specimens else None))
+    table = batch.find_table(among=specimens.as_posix() if specimens else None)
+    is_needed = table and (specimens or table.dimension_columns or dimension)
+    bench = Bench(settings, table if is_needed else None)
     measured = [bench.measure(curve, file) for file, curve in batch.curves]
 
     rows = pd.DataFrame(map(_row, measured)).dropna(axis=1, how="all")

@@ -7,7 +7,13 @@ import numpy as np
 
 from specimenflow.curves import properties
 from specimenflow.curves.elastic import Line, line_through, steepest_straight_part
-from specimenflow.curves.loading import before_hold, first_loading, follow_crosshead, fracture
+from specimenflow.curves.loading import (
+    after_reset,
+    before_hold,
+    first_loading,
+    follow_crosshead,
+    fracture,
+)
 from specimenflow.curves.properties import STRENGTHS, Findings
 from specimenflow.curves.resampling import area_under, rising
 from specimenflow.curves.settings import CurveSettings, Windows
@@ -44,7 +50,6 @@ class Analysis:
 
 def analyse(
     record: Mapping[str, np.ndarray],
-    mode: str | None,
     settings: CurveSettings,
     also: tuple[str, str] | None = None,
 ) -> Analysis:
@@ -53,7 +58,7 @@ def analyse(
     The properties come from stress and strain, or failing that from force and displacement.
     `also` asks for the corrected curve of another pair.
     """
-    found = Findings()
+    found, mode = Findings(), settings.mode
     channels = _usable(record)
     load = "stress" if "stress" in channels else "force"
     channels, broke = _cut(channels, load, mode, found)
@@ -96,7 +101,10 @@ def analyse(
 
 def correct(x: np.ndarray, y: np.ndarray, settings: CurveSettings, *, stated: bool) -> Corrected:
     """Correct the toe. With `stated`, a modulus window in the settings replaces the one found."""
-    line, windows = steepest_straight_part(x, y), settings.windows
+    line, windows = (
+        steepest_straight_part(x, y, may_densify=settings.mode in ("compression", None)),
+        settings.windows,
+    )
     if stated and (window := windows.modulus_strain or windows.modulus_stress):
         start = line.origin if line and settings.toe else 0
         along = x - start if windows.modulus_strain else y
@@ -173,10 +181,11 @@ def _cut(channels: Channels, load: str, mode: str | None, found: Findings) -> tu
     if not channels.keys() & {"displacement", "strain"}:
         return channels, False
     travel = channels["displacement" if "displacement" in channels else "strain"]
-    keep, reloaded = first_loading(travel, channels[load])
+    start = after_reset(travel, channels[load])
+    keep, reloaded = first_loading(travel[start:], channels[load][start:])
     if reloaded:
         found.flags.append("cyclic test: only the first loading is used")
-    kept = np.flatnonzero(keep)
+    kept = start + np.flatnonzero(keep)
     last = None
     if mode != "compression":
         last = fracture(travel[kept], channels[load][kept], may_recover=mode is None)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -22,7 +23,8 @@ from specimenflow.progress import track
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.wording import count, listed
 from specimenflow.readers.exports import NoCurves, read_curves
-from specimenflow.readers.folder import data_files, is_excluded
+from specimenflow.readers.folder import data_files, exclusion_reason
+from specimenflow.readers.grid import place_of
 from specimenflow.readers.settings import names_file
 from specimenflow.readers.units import convert
 
@@ -78,7 +80,11 @@ def assemble(folder: Path, contract: Contract) -> Assembly:
     _find_copies(entries)
 
     channels = [axis, load] if contract.models_whole_curve else []
-    read = [n for n, c in contract.columns.items() if not (c.formula or n in (*channels, *UNITS))]
+    read = [
+        n
+        for n, c in contract.columns.items()
+        if not (c.formula or n in (SPECIMEN, *channels, *UNITS))
+    ]
     rows, factor_notes = read_factors(specimens, table, contract, read)
     values = pd.DataFrame([entry.properties for entry in entries]).filter(list(UNITS))
     for name in contract.columns.keys() & UNITS.keys():
@@ -105,24 +111,28 @@ def assemble(folder: Path, contract: Contract) -> Assembly:
 def _measure_all(
     folder: Path, paths: list[Path], contract: Contract, bench: Bench, notes: list[str]
 ) -> Iterator[Specimen]:
-    settings, without_curves = bench.settings, []
+    settings, table, without_curves = bench.settings, bench.table, []
     said: dict[str, list[str]] = {}
+
+    def is_excluded(file: str, sheet: str) -> bool:
+        if reason := exclusion_reason(contract, file, sheet):
+            notes.append(f"{place_of(Path(file), sheet)} is excluded: {reason}")
+        return reason is not None
+
     for path in track(paths, "Reading", len(paths)):
         file = path.relative_to(folder).as_posix()
         if not any(names_file(pattern, PurePosixPath(file)) for pattern in settings.files):
             continue
-        is_table = bench.table is not None and path == bench.table.sheet.path
         try:
-            curves = read_curves(
-                path, contract.read, skip=lambda s, f=file: is_excluded(contract, f, s)
-            )
+            curves = read_curves(path, contract.read, skip=partial(is_excluded, file))
         except UserError as error:
-            if isinstance(error, NoCurves) or (
-                is_table and bench.table and not bench.table.sheet.name
-            ):
-                without_curves += [] if is_table else [file]
-            else:
+            # A table of results can look like a curve whose channels are in doubt.
+            if table and path == table.sheet.path and not table.sheet.name:
+                continue
+            if not isinstance(error, NoCurves):
                 yield Specimen(path.stem, file, problem=str(error).rstrip("."))
+            elif not (table and path == table.sheet.path):
+                without_curves.append(file)
             continue
         for curve in curves:
             for note in curve.notes:

@@ -57,7 +57,7 @@ def guess_roles(
     has_results = any(g.role == "measured" for n, g in guesses.items() if kinds[n] == "table")
     for name in inputs():
         found, unsure = facts[name], not guesses[name].sure and facts[name].is_number
-        if repeated and name not in repeated and (kinds[name] != "name"):
+        if unsure and repeated and name not in repeated:
             guesses[name] = _VARIES
         elif unsure and (kinds[name] == "preamble" or (kinds[name] == "table" and has_results)):
             guesses[name] = _RESULT
@@ -65,6 +65,11 @@ def guess_roles(
             unsure and kinds[name] == "table" and in_names and not _follows(found, facts, in_names)
         ):
             guesses[name] = _VARIES
+
+    if not inputs():
+        why = "though it is measured, as nothing else tells the specimens apart"
+        unsettled = (n for n, g in guesses.items() if g.role == "measured" and not g.sure)
+        guesses |= {name: Guess("measured", why, input=True) for name in unsettled}
 
     # Of two columns that say the same, a number can be interpolated and a category cannot.
     for name in sorted(inputs(), key=lambda name: (facts[name].levels, not facts[name].is_number)):
@@ -97,7 +102,7 @@ def _guess(found: Found, kind: str, target: Found) -> Guess:
         return Guess("label", "as it names or marks the specimens")
     if not found.is_number and found.variety > 0.5:
         return Guess("label", "as its text differs too much from row to row")
-    return guess_role(found, target)
+    return guess_role(found, target, [])
 
 
 def _follows(found: Found, facts: dict[str, Found], names: list[str]) -> bool:

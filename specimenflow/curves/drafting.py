@@ -16,8 +16,8 @@ from specimenflow.curves.specimen_table import SpecimenList
 from specimenflow.curves.specimens import Bench, Specimen
 from specimenflow.errors import UserError, suggest
 from specimenflow.quality.contract import Column, Contract
-from specimenflow.quality.drafting import role_notes as role_notes
 from specimenflow.quality.drafting import match_column
+from specimenflow.quality.drafting import role_notes as role_notes
 from specimenflow.quality.roles import Guess
 from specimenflow.quality.survey import Found
 from specimenflow.quality.wording import count, listed
@@ -105,7 +105,7 @@ def draft_curve_contract(
     notes += [*bench.notes, *_check_usable(measured, batch)]
 
     columns, group_names, filters, why = _factor_columns(measured, table, name, group, ignore)
-    if not any(c.is_input for c in columns.values()) and not pattern:
+    if not any(c.is_input and not c.input for c in columns.values()) and not pattern:
         names = [names_of(f, c.metadata["sheet"], c.name)[0] for f, c in batch.curves]
         if pattern := draft_pattern(names):
             settings.pattern = pattern
@@ -245,7 +245,7 @@ def _factor_columns(
         or (kinds[name] != "preamble" and facts[name].levels > 1)
     }
     columns = {
-        name: Column(role=guess.role, unit=facts[name].unit)
+        name: Column(role=guess.role, unit=facts[name].unit, input=guess.input)
         if facts[name].is_number and (guess.role != "label" or name in flags)
         else Column(role=guess.role, type="category")
         for name, guess in guesses.items()

@@ -28,9 +28,11 @@ class Line:
     initial: bool = False  # the curve only stiffens, so this is its initial slope
 
 
-def steepest_straight_part(strain: np.ndarray, stress: np.ndarray) -> Line | None:
+def steepest_straight_part(
+    strain: np.ndarray, stress: np.ndarray, *, may_densify: bool
+) -> Line | None:
     """The elastic part of a loading curve, or None if the stress never rises with the strain."""
-    top = _top_of_rise(strain, stress)
+    top = _top_of_rise(strain, stress) if may_densify else int(np.argmax(stress))
     highest = np.maximum.accumulate(stress[: top + 1])
     levels = np.linspace(max(stress[0], 0), highest[-1], _LEVELS + 1)
     marks = np.minimum(np.searchsorted(highest, levels), top)
@@ -53,7 +55,7 @@ def steepest_straight_part(strain: np.ndarray, stress: np.ndarray) -> Line | Non
     best = int(np.argmax(np.where(elastic, score, -np.inf) if elastic.any() else score))
 
     # Rubber stiffens to the end. Its steepest part is not elastic, and what precedes it is no toe.
-    skipped = np.interp(origin[best], np.maximum.accumulate(strain), stress)
+    skipped = np.interp(origin[best], np.maximum.accumulate(strain), stress) - stress[0]
     early = usable & (low <= 1) & (high <= _LEVELS // 4)
     stiffens = (slope[usable & (high >= 0.9 * _LEVELS)] > 0.97 * slope[best]).any()
     initial = bool(stiffens and skipped > 0.1 * stress[last[best]] and early.any())

@@ -11,6 +11,13 @@ def noise(values: np.ndarray) -> float:
     return float(np.median(np.abs(np.diff(values, 2)))) / 1.652
 
 
+def after_reset(travel: np.ndarray, load: np.ndarray) -> int:
+    """The first point after the travel was set to zero on contact; 0 if it never was."""
+    start = int(np.argmin(travel[: np.argmax(load >= 0.2 * load.max()) + 1]))
+    jump = travel[: start + 1].max() - travel[start]
+    return start if jump > 0.5 * (travel[np.argmax(load)] - travel[start]) > 0 else 0
+
+
 def first_loading(travel: np.ndarray, load: np.ndarray) -> tuple[np.ndarray, bool]:
     """Which points reach their travel for the first time, and whether the specimen was reloaded.
 

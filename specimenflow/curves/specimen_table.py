@@ -64,8 +64,10 @@ class SpecimenList:
         rows = sorted(set.intersection(*found)) if found else []
         if len(rows) > 1 and not self.match:
             # One table may serve several sheets, and say in a column which each row is for.
-            on_sheet = set().union(*(r.get(_key(fields["sheet"]), ()) for r in self._rows.values()))
-            rows = [row for row in rows if row in on_sheet] or rows
+            words = [word for word in words_of(fields["sheet"]).split() if word.isalpha()]
+            for said in [_key(fields["sheet"]), *words]:
+                on_sheet = set().union(*(column.get(said, ()) for column in self._rows.values()))
+                rows = [row for row in rows if row in on_sheet] or rows
         if len(rows) == 1:
             return rows[0]
         said = ", ".join(f"{header} {_key(value)}" for header, value in wanted.items()) or names[0]

@@ -75,10 +75,14 @@ def property_tables(specimens: pd.DataFrame, factors: list[str]) -> list[Block]:
         blocks.append(Table("Properties of each formulation", summary.reset_index(), note))
     each = specimens[[SPECIMEN, *factors, *headers, "strain_source"]].dropna(axis=1, how="all")
     note = "Strain from the crosshead includes the machine's own give, which lowers the modulus."
-    from_crosshead = (specimens["strain_source"] == "crosshead").any()
+    from_crosshead = "crosshead" in set(specimens["strain_source"])
     return [
         *blocks,
-        Table("Properties of each specimen", each.rename(columns=headers), note * from_crosshead),
+        Table(
+            "Properties of each specimen",
+            each.rename(columns=headers),
+            note if from_crosshead else "",
+        ),
     ]
 
 
