@@ -87,7 +87,7 @@ def design(
         log.info("%s", note)
     table = proposal.table
     table.update(significant(table.drop(columns=list(studies.inputs), errors="ignore"), digits=5))
-    write_csv(table, output or sys.stdout)
+    write_csv(table.convert_dtypes(), output or sys.stdout)
 
 
 def _read_candidates(file: Path, studies: "Studies", fixed: list[str]) -> "pd.DataFrame":

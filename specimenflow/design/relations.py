@@ -1,4 +1,4 @@
-"""Linear relations that all tested recipes share, and that a new one must therefore keep.
+"""Relations that the tested recipes share, and that a new one must therefore keep.
 
 Shares that add up to 100 % are the plain case. Concrete batched to fill a cubic metre is a
 looser one: a search that ignored it would save cement by making less concrete.
@@ -8,12 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import qr
 
 from specimenflow.quality.formulas import Formula
 
 # Scatter about a relation, with each input scaled to its tested range.
 _EXACT, _ROUNDED, _LOOSE = 1e-7, 0.004, 0.05
+_MOST = 0.85  # of the recipes
+_CHANCE = 0.001
 _TOTAL_SCATTER = 0.005  # of the total itself
 
 
@@ -25,24 +26,72 @@ def shared_relations(amounts: pd.DataFrame, units: Mapping[str, str | None]) -> 
     totals, bands = _unit_totals(amounts, units)
     if width < 2 or count < width + 3:  # so few recipes would share relations by chance
         return totals + bands
-    ranges = np.ptp(varying.to_numpy(), axis=0)
-    scaled = (varying - varying.mean()).to_numpy() / ranges
-    _, sizes, directions = np.linalg.svd(scaled, full_matrices=False)
-    scatter = sizes / np.sqrt(count)
+    if count >= 3 * width:
+        ranges, scatter, directions = _principal_directions(varying)
+        loose = (scatter < _LOOSE) & (scatter > _EXACT)
+        bands += [_band(varying, direction / ranges) for direction in directions[loose]]
     equalities = []
-    for direction in _untangle(directions[scatter < _ROUNDED]):
-        weights = direction / ranges
-        weights /= weights[np.abs(direction).argmax()]
-        share, own = np.abs(direction) / np.abs(direction).max(), _scatter(scaled, direction)
-        # Rounding in the data blurs a relation, so look for a plain sum that fits about as well.
-        plain = [weights.round() * (share > least) for least in (0, 0.01)]
-        if fitting := [w for w in plain if _scatter(scaled, w * ranges) < max(2 * own, _EXACT)]:
-            equalities.append(_equality(varying, fitting[0]))
-        elif own < _EXACT:
-            equalities.append(_equality(varying, weights * (share > 1e-6)))
-    loose = (scatter < _LOOSE) & (scatter > _EXACT) & (count >= 3 * width)
-    bands += [_band(varying, direction / ranges) for direction in directions[loose]]
+    while varying.shape[1] > 1 and (found := _next_equality(varying)):
+        equalities.append(found[1])
+        varying = varying.drop(columns=found[0])
     return (equalities or totals) + bands
+
+
+def constituents_by_category(categories: pd.DataFrame, amounts: pd.DataFrame) -> list[Formula]:
+    """Constituents that a category always or never has: there is no gravel in a mortar."""
+    distinct = ~categories.join(amounts).duplicated()
+    known = amounts.loc[distinct, amounts.notna().all()]
+    present, rules = known != 0, []
+    for name, labels in categories[distinct].items():
+        for label, rows in present.groupby(labels):
+            for used, sign in (True, "!="), (False, "=="):
+                by_chance = (present == used).mean() ** len(rows)
+                for amount in rows.columns[(rows == used).all() & (by_chance < _CHANCE)]:
+                    rules.append(Formula(f"`{name}` != {label!r} or `{amount}` {sign} 0"))
+    return rules
+
+
+def _principal_directions(amounts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ranges, and the scatter along each direction of the amounts so scaled, least first."""
+    ranges = np.ptp(amounts.to_numpy(), axis=0)
+    centred = (amounts - amounts.mean()).to_numpy() / ranges
+    _, sizes, directions = np.linalg.svd(centred, full_matrices=False)
+    return ranges, sizes[::-1] / np.sqrt(len(amounts)), directions[::-1]
+
+
+def _next_equality(amounts: pd.DataFrame) -> tuple[str, Formula] | None:
+    """An amount that follows from the others, and how.
+
+    A plain sum may be blurred by rounding and broken by a few mistyped rows. Any other relation
+    must be exact.
+    """
+    ranges, scatter, directions = _principal_directions(amounts)
+    values = amounts.to_numpy()
+    for own in dict.fromkeys(np.abs(directions[scatter < 2 * _LOOSE][:10]).argmax(axis=1)):
+        direction = _robust_relation(values / ranges, own)
+        weights = direction / ranges * ranges[own]
+        # A column that is nearly always the same would agree with anything.
+        telling = values[:, own] != np.median(values[:, own])
+        for least in (0, 0.01):
+            plain = weights.round() * (np.abs(direction) > least)
+            errors = np.abs(values @ plain - np.median(values @ plain))
+            holds = errors < _ROUNDED * np.linalg.norm(plain * ranges)
+            fits = np.median(errors) <= 2 * (values @ weights).std() + _EXACT * ranges[own]
+            if fits and min(holds.mean(), holds[telling].mean()) >= _MOST:
+                return amounts.columns[own], _equality(amounts, plain)
+        if (values @ weights).std() < _EXACT * ranges[own]:
+            return amounts.columns[own], _equality(amounts, weights * (np.abs(direction) > 1e-6))
+    return None
+
+
+def _robust_relation(scaled: np.ndarray, own: int) -> np.ndarray:
+    """Weights, 1 for column `own`, whose sum is most nearly constant in absolute deviations."""
+    others = np.c_[np.delete(scaled - scaled.mean(axis=0), own, axis=1), np.ones(len(scaled))]
+    trust = np.ones(len(scaled))
+    for _ in range(12):
+        slopes = np.linalg.lstsq(others * trust[:, None], scaled[:, own] * trust, rcond=1e-9)[0]
+        trust = np.maximum(np.abs(scaled[:, own] - others @ slopes), _ROUNDED / 10) ** -0.5
+    return np.insert(-slopes[:-1], own, 1)
 
 
 def _unit_totals(
@@ -60,18 +109,6 @@ def _unit_totals(
         elif unit and len(ones) > 2 and total.std() > 0:
             bands.append(_band(parts, ones))
     return equalities, bands
-
-
-def _untangle(directions: np.ndarray) -> np.ndarray:
-    """The same relations, recombined so that each has an input that the others lack."""
-    if len(directions) < 2:
-        return directions
-    own = qr(directions, mode="r", pivoting=True)[1][: len(directions)]
-    return np.linalg.solve(directions[:, own], directions)
-
-
-def _scatter(scaled: np.ndarray, direction: np.ndarray) -> float:
-    return float((scaled @ direction).std() / np.linalg.norm(direction))
 
 
 def _equality(amounts: pd.DataFrame, weights: np.ndarray) -> Formula:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from specimenflow.design.relations import shared_relations
+from specimenflow.design.relations import constituents_by_category, shared_relations
 from specimenflow.design.shortfall import equality_errors, shortfall
 from specimenflow.design.specification import Specification
 from specimenflow.design.studies import Studies
@@ -198,6 +198,7 @@ class RecipeSpace:
             rules += [Formula(rule.check) for rule in model.card.contract.rules]
             amounts = [n for n in table if (inputs[n].role, inputs[n].type) == ("set", "number")]
             rules += shared_relations(table[amounts], self.studies.units)
+            rules += constituents_by_category(table[list(model.categories)], table[amounts])
         return rules
 
     def _fill(self, recipes: pd.DataFrame) -> pd.DataFrame:

@@ -78,7 +78,7 @@ class _Reader:
         self._studies = studies
         owners: dict[str, set[str]] = {}
         for name, aliases in studies.aliases.items():
-            for spelling in (name, split_header(name)[0], *aliases):
+            for spelling in (name, split_header(name)[0], re.split(r"[(\[]", name)[0], *aliases):
                 owners.setdefault(_plain(spelling), set()).add(name)
         self._names = {key: min(names) for key, names in owners.items() if key and len(names) == 1}
         spellings = sorted({*self._names, *studies.units}, key=len, reverse=True)

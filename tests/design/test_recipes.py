@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from specimenflow.design.recipes import find_recipes
-from specimenflow.design.relations import shared_relations
+from specimenflow.design.relations import constituents_by_category, shared_relations
 from specimenflow.design.specification import Specification
 from specimenflow.design.studies import Studies
 from specimenflow.errors import UserError
@@ -100,3 +100,18 @@ def test_separate_totals_are_found_despite_rounding_and_chance_ones_are_not():
     equalities = {rule.text for rule in shared_relations(rows, units) if "==" in rule.text}
     assert equalities == {"1 * `a` + 1 * `b` + 1 * `c` == 100", "1 * `d` + 1 * `e` + 1 * `f` == 1"}
     assert shared_relations(pd.DataFrame(random.random((6, 7)), columns=[*"abcdefg"]), units) == []
+
+
+def test_a_sum_survives_a_few_mistyped_rows_and_a_mortar_gets_no_gravel():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.uniform(100, 400, (60, 3)).round(), columns=[*"abc"])
+    rows = rows.assign(binder=rows["a"] + rows["b"], rare=0.0, gravel=rows["c"] ** 2 % 97 + 1)
+    rows.loc[:2, "binder"] += 60
+    rows.loc[5:7, "rare"], rows.loc[30:, "gravel"] = [1, 2, 3], 0
+    found = [rule.text for rule in shared_relations(rows, dict.fromkeys(rows))]
+    assert [text for text in found if "==" in text] == ["1 * `a` + 1 * `b` + -1 * `binder` == 0"]
+    kinds = pd.DataFrame({"kind": ["concrete"] * 30 + ["mortar"] * 30})
+    assert [rule.text for rule in constituents_by_category(kinds, rows)] == [
+        "`kind` != 'concrete' or `gravel` != 0",
+        "`kind` != 'mortar' or `gravel` == 0",
+    ]
