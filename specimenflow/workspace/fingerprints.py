@@ -33,7 +33,7 @@ def refresh_fingerprints(root: Path) -> None:
 
 
 def code_of(stage: str) -> list[Path]:
-    """The stage's module, all that it imports, and the data files and templates they name."""
+    """The stage's module, all that it imports, and the data files and templates they read."""
     found: set[Path] = set()
     waiting = [_LIBRARY / "stages" / f"{stage}.py"]
     while waiting:
@@ -67,7 +67,6 @@ def _used_by(file: Path) -> list[Path]:
         modules += [module, *(module / name for name in re.findall(r"\w+", imported.decode()))]
     # The workspace package finds files and settings, and imports every stage's settings to do so.
     used = [m.with_suffix(".py") for m in modules if _LIBRARY / "workspace" not in m.parents]
-    for sibling in file.parent.iterdir():
-        if sibling.suffix != ".py" and f'"{sibling.name}'.encode() in source:
-            used += [sibling, *(f for f in sibling.rglob("*") if f.suffix != ".pyc")]
+    if b"__file__" in source or b"__package__" in source:  # it reads files that lie beside it
+        used += [data for data in file.parent.rglob("[!.]*") if data.suffix not in (".py", ".pyc")]
     return [path for path in used if path.is_file()]

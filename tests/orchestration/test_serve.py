@@ -1,5 +1,6 @@
 """The journey of a lab that sets up a schedule and later rolls back."""
 
+import os
 import socket
 import time
 
@@ -34,7 +35,7 @@ def test_a_schedule_picks_up_a_new_file_and_then_rests(lab, tmp_path):
     ]:
         del lab.environment[name]
     lab.environment |= {
-        "PYTHONPATH": str(tmp_path / "watch"),
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "watch"), os.environ.get("PYTHONPATH", "")]),
         "HOSTS_SEEN": str(tmp_path / "hosts"),
         "PREFECT_RUNNER_POLL_FREQUENCY": "2",
     }
