@@ -1,5 +1,6 @@
 """Which rows under a header are measurements, as opposed to totals, footnotes and subheadings."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,6 +21,9 @@ _STATISTICS: dict[str, list[Callable[[np.ndarray], float]]] = {
 }
 
 
+_MOST_DISAGREEMENTS = 20
+
+
 @dataclass(frozen=True)
 class Body:
     """Row indices in a grid."""
@@ -34,11 +38,14 @@ def sort_rows(grid: Grid, rows: np.ndarray) -> Body:
     said = grid.numbers > 0
     wordy = np.flatnonzero(~said)
     said[wordy] = ~np.isin(grid.kinds[:, wordy], (EMPTY, DASH)).all(axis=0)
-    rows = rows[said[rows]]
-    remark = _remarks(grid, rows)
-    remarks, rows = rows[remark], rows[~remark]
-    summary = _summaries(grid, rows)
-    return Body(rows[~summary], remarks, rows[summary])
+    rows, _ = _set_apart(rows, ~said[rows])
+    rows, remarks = _set_apart(rows, _remarks(grid, rows))
+    rows, summaries = _set_apart(rows, _summaries(grid, rows))
+    return Body(rows, remarks, summaries)
+
+
+def _set_apart(rows: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (rows[~which], rows[which]) if which.any() else (rows, rows[:0])
 
 
 def _remarks(grid: Grid, rows: np.ndarray) -> np.ndarray:
@@ -64,27 +71,31 @@ def _remarks(grid: Grid, rows: np.ndarray) -> np.ndarray:
 def _summaries(grid: Grid, rows: np.ndarray) -> np.ndarray:
     """A label alone does not make a summary: SD may be a mix and Max an operator."""
     labels = _labels(grid, rows)
-    summary = np.zeros(len(rows), bool)
-    measured = np.delete(np.arange(len(rows)), list(labels)) if labels else np.arange(len(rows))
-    if not measured.size:
-        return summary
-    group, since = measured[:0], 0
-    levels = set()  # labels that have turned out to be ordinary values
-    for index, statistic in sorted(labels.items()):
-        end = int(np.searchsorted(measured, index))
-        if end > since:
-            group, since = measured[since:end], end
-        parts = [group, group[-3:]] + ([measured] if end == len(measured) else [])
-        closes_table = end == len(measured) and statistic not in levels
-        summary[index] = (
-            any(_agrees(grid, rows[part], rows[index], statistic) for part in parts)
-            or (index - 1 in labels and summary[index - 1] and labels[index - 1] != statistic)
-            or (closes_table and statistic in ("sum", "mean"))
-        )
-        if not summary[index]:
-            levels.add(statistic)
+    summary = _labelled_summaries(grid, rows, labels) if labels else np.zeros(len(rows), bool)
     if len(rows) > 3 and not summary.any() and grid.filled[rows[-1]] < grid.filled[rows[-2]]:
         summary[-1] = _agrees(grid, rows[:-1], rows[-1], "sum", least=2)  # a total with no label
+    return summary
+
+
+def _labelled_summaries(grid: Grid, rows: np.ndarray, labels: dict[int, str]) -> np.ndarray:
+    summary = np.zeros(len(rows), bool)
+    measured = np.delete(np.arange(len(rows)), list(labels))
+    group, since = measured[:0], 0
+    ordinary: Counter[str] = Counter()  # how often a label has turned out to be a plain value
+    for index, statistic in sorted(labels.items()):
+        end = int(np.searchsorted(measured, index))
+        if ordinary[statistic] > _MOST_DISAGREEMENTS:
+            continue
+        if end > since:
+            group, since = measured[since:end], end
+        closes_table = 0 < end == len(measured) and not ordinary[statistic]
+        parts = [group, measured] if closes_table else [group]
+        summary[index] = (
+            any(_agrees(grid, rows[part], rows[index], statistic) for part in parts)
+            or (summary[index - 1] and labels[index - 1] != statistic)
+            or (closes_table and statistic in ("sum", "mean"))
+        )
+        ordinary[statistic] += not summary[index]
     return summary
 
 
@@ -97,7 +108,7 @@ def _labels(grid: Grid, rows: np.ndarray) -> dict[int, str]:
             continue
         distinct = pc.dictionary_encode(column.take(rows[worded]).text.combine_chunks())
         codes = distinct.indices.to_numpy()
-        wordlike = pc.match_substring_regex(distinct.dictionary, r"^\D{2,30}(\(.*\))?\W*$")
+        wordlike = pc.match_substring_regex(distinct.dictionary, r"^\D{1,30}(\(.*\))?\W*$")
         for code in np.flatnonzero(wordlike.to_numpy(zero_copy_only=False)):
             text = distinct.dictionary[code].as_py().split("(")[0]
             for statistic in knowledge("words")["summary"]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from specimenflow.readers.numbers import AMBIGUOUS, EMPTY, NUMBER, decimal_votes, read_cell
+from specimenflow.readers.numbers import AMBIGUOUS, NUMBER, decimal_votes, read_cell
 from specimenflow.readers.words import tidy
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
@@ -31,13 +31,16 @@ class Cells:
 
     def take(self, rows: np.ndarray) -> "Cells":
         """The cells in `rows`, which ascend."""
-        if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
-            index: slice | np.ndarray = slice(int(rows[0]), int(rows[-1]) + 1)
-            text = self.text[index]
-        else:
-            index, text = rows, self.text.take(rows)
-        units = None if self.units is None else self.units[index]
-        return Cells(text, self.kinds[index], self.values[index], units)
+        if not len(rows) or rows[-1] - rows[0] + 1 != len(rows):
+            return self.repeat(rows)
+        view = slice(int(rows[0]), int(rows[-1]) + 1)
+        units = None if self.units is None else self.units[view]
+        return Cells(self.text[view], self.kinds[view], self.values[view], units)
+
+    def repeat(self, rows: np.ndarray) -> "Cells":
+        """The cells in `rows`, which may name a row more than once."""
+        units = None if self.units is None else self.units[rows]
+        return Cells(self.text.take(rows), self.kinds[rows], self.values[rows], units)
 
     def typed(self) -> np.ndarray:
         """The cells as they were typed, without spaces around them."""
@@ -155,10 +158,3 @@ def _swap_marks(chunk: pa.Array) -> pa.Array:
 
 def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
-
-
-def fill_down(cells: Cells) -> Cells:
-    """Give each empty cell the one above it."""
-    rows = np.maximum.accumulate(np.where(cells.kinds != EMPTY, np.arange(len(cells.kinds)), 0))
-    units = None if cells.units is None else cells.units[rows]
-    return Cells(cells.text.take(rows), cells.kinds[rows], cells.values[rows], units)

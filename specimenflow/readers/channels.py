@@ -130,7 +130,7 @@ class _Choice:
                 f'Say which under `read` in the contract: `channels: {{{kind}: "{headers[0]}"}}`.'
             )
         # A set-point is smoother than what the load cell measures.
-        roughness = [np.nanmedian(np.abs(np.diff(load, 2))) for load in loads]
+        roughness = [np.nansum(np.abs(np.diff(load, 2))) for load in loads]
         return headers[int(np.argmax(roughness))]
 
     def lengths(self) -> tuple[str | None, str | None]:

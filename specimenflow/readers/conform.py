@@ -58,7 +58,7 @@ def conform(sheet: Sheet, contract: Contract, columns: list[str] | None = None) 
     problems = np.full(len(sheet), "", object)
     for row, problem in merge_problems(faults).items():
         problems[row] = problem
-    table = pd.DataFrame({**values, ROW: sheet.rows, PROBLEM: problems}, copy=False)
+    table = pd.DataFrame({**values, ROW: sheet.rows, PROBLEM: problems})
     return Conformed(table, matched, missing, unused, notes)
 
 
@@ -102,7 +102,7 @@ def _numbers(
         notes.append(f'{sheet.place}: "{header}" was converted from {own} to {unit}.')
     values, problems = sheet.numbers(header, unit)
     if contract.columns[name].absent == "zero":
-        values[np.isin(sheet.cells[header].kinds, (EMPTY, DASH))] = 0
+        values = np.where(np.isin(sheet.cells[header].kinds, (EMPTY, DASH)), 0.0, values)
     return values, problems
 
 

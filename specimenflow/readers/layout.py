@@ -17,16 +17,13 @@ _LOOKED_AT = 2000  # rows, spread over the grid, that say which columns hold num
 
 @dataclass(frozen=True)
 class Block:
-    """Row indices in a grid. Rows between the block before and `header` are its preamble."""
+    """Row indices in a grid. The rows between the block before and `top` are its preamble."""
 
+    top: int  # the first row that belongs to this block alone
     header: list[int]  # from the top: group names, if any, then names, then units, if any
     units_row: bool
     body: range
     data: np.ndarray  # the rows of `body` that are mostly numbers
-
-    @property
-    def top(self) -> int:
-        return self.header[0] if self.header else self.body.start
 
 
 def find_blocks(grid: Grid, header: list[int] | None = None) -> list[Block]:
@@ -42,12 +39,15 @@ def find_blocks(grid: Grid, header: list[int] | None = None) -> list[Block]:
     else:
         headers = _Headers(grid, numeric, data).find(np.flatnonzero(words > numbers))
     blocks = []
-    ends = [rows[0] for rows in headers[1:]] + [len(grid)]
-    for rows, end in zip(headers, ends, strict=False):
+    tops = [
+        next((row for row in rows if row not in before), 0)
+        for before, rows in zip([[], *headers], headers, strict=False)
+    ]
+    for rows, top, end in zip(headers, tops, [*tops[1:], len(grid)], strict=False):
         start = rows[-1] + 1 if rows else 0
         first, last = np.searchsorted(data, [start, end])
         units_row = len(rows) > 1 and is_units_row(grid.row(rows[-1]))
-        blocks.append(Block(rows, units_row, range(start, end), data[first:last]))
+        blocks.append(Block(top, rows, units_row, range(start, end), data[first:last]))
     return blocks
 
 
@@ -100,7 +100,10 @@ class _Headers:
             below = self.grid.kinds[:, self.data[gap : min(end, gap + 20)]] == NUMBER
             if below.size:
                 header = self._header(rows[-50:].tolist(), self.numeric & below.any(axis=1))
-                if header and (not found or self._starts_table(header, found[-1])):
+                if found and len(header) == 1 and is_units_row(self.grid.row(header[0])):
+                    names = [row for row in found[-1] if not is_units_row(self.grid.row(row))]
+                    found.append(names + header)  # the same columns go on in other units
+                elif header and (not found or self._starts_table(header, found[-1])):
                     found.append(header)
         first = self._header_with_numbers()
         if first and (not found or found[0][0] > first[0]):
@@ -145,7 +148,10 @@ class _Headers:
             return False
         cells = [self.grid.columns[i][row] for i in np.flatnonzero(columns)]
         complete = len({cell for cell in above if cell}) == self.grid.filled[row - 1]
-        return complete and len(set(cells)) == 1 and not above[0].endswith(":")
+        unlike_names = len(set(cells)) == 1 or any(
+            re.match(r"[<>≤≥#]|n\W?[ad]\b", c) for c in cells
+        )
+        return complete and unlike_names and not above[0].endswith(":")
 
     def _completes(self, row: int, below: int) -> bool:
         """Whether `below` names only the columns under the group names of `row`."""

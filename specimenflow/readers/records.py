@@ -114,6 +114,8 @@ def _specimens(
     sheet: Sheet, title: str, headers: list[str], channels: Channels, settings: FileSettings
 ) -> list[Record]:
     values = channels.values(sheet)
+    if any(np.isnan(column).all() for column in values.values()):
+        return []
     others = [header for header in headers if header not in channels.headers.values()]
     axis = next(values[c] for c in ("time", "strain", "displacement", "extension") if c in values)
     keys, runs = one_below_another(sheet, others, axis, "time" in values, settings.specimen)
@@ -124,8 +126,10 @@ def _specimens(
     loaded = ~np.isnan(values["force" if "force" in values else "stress"]) & ~unreadable
 
     def record(name: str, rows: np.ndarray) -> Record:
+        if len(rows) == len(sheet) and loaded.all():
+            return Record(name, sheet.name, values, sheet.rows, channels, notes=[*channels.notes])
         points = rows[loaded[rows]]
-        chosen = values if len(points) == len(sheet) else {c: v[points] for c, v in values.items()}
+        chosen = {channel: column[points] for channel, column in values.items()}
         notes = [*channels.notes]
         if points.size and (bad := rows[unreadable[rows] & (rows < points[-1])]).size:
             notes.append(_unreadable_note(sheet, channels, bad, len(points)))

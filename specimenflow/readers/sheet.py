@@ -66,8 +66,7 @@ class Sheet:
             {
                 header: self.numbers(header)[0] if self.is_numeric(header) else self.labels(header)
                 for header in self.cells
-            },
-            copy=False,
+            }
         )
 
     @property
@@ -114,10 +113,12 @@ class Sheet:
         """A column in `unit`, or in its own, and the cells that could not be read."""
         cells, own = self.cells[header], self.units.get(header)
         self._refuse_ambiguous(header)
-        values, unit = cells.values.copy(), unit or own
+        unit = unit or own
+        values = convert(cells.values, own, unit) if own and unit else cells.values
         faults = dict.fromkeys(np.flatnonzero(cells.kinds == TEXT).tolist(), "is not a number")
-        if own and unit:
-            values = convert(values, own, unit)
+        if cells.units is None and not self.misaligned and not faults:
+            return values, {}
+        values = values.copy()
         for typed in set() if cells.units is None else set(cells.units) - {""}:
             rows = np.flatnonzero(cells.units == typed)
             try:
@@ -125,6 +126,9 @@ class Sheet:
             except UserError:
                 fault = f"is not in {unit}" if unit else "has a unit, unlike the rest of its column"
                 faults |= dict.fromkeys(rows.tolist(), fault)
+        if own == "%" and not self.headings[header].unit and cells.units is not None:
+            bare = np.flatnonzero((cells.units == "") & (np.abs(cells.values) > 0))
+            faults |= dict.fromkeys(bare.tolist(), "lacks the % that the rest of its column has")
         values[[*faults, *self.misaligned]] = np.nan
         return values, {i: f'{header} is "{cells[i]}", which {why}' for i, why in faults.items()}
 

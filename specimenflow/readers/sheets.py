@@ -1,14 +1,14 @@
 """A grid's blocks as sheets, or the reason why the grid is not a table."""
 
 from collections import Counter
-from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from specimenflow.errors import UserError
 from specimenflow.readers.body import sort_rows
-from specimenflow.readers.cells import Cells, fill_down
+from specimenflow.readers.cells import Cells
 from specimenflow.readers.delimiters import SPACES
 from specimenflow.readers.grid import Grid
 from specimenflow.readers.headers import Heading, header_fields, read_headings
@@ -79,15 +79,28 @@ def build_sheet(
 
 
 def fill_merged(sheet: Sheet, header: str) -> None:
-    """Fill a column that is written once for each run of rows, as merged cells are saved in CSV."""
-    cells = sheet.cells[header]
-    written = cells.kinds != EMPTY
+    """Fill a column that is written once for each run of rows, as merged cells are saved in CSV.
+
+    The columns next to it that are written in the same way, such as a mix's proportions above its
+    further ages, are filled with it.
+    """
+    written = sheet.cells[header].kinds != EMPTY
     if not len(sheet) or not written[0] or written.mean() > 0.7:
         return
     labels = sheet.labels(header)[written]
-    if not (labels[1:] == labels[:-1]).any():
-        sheet.cells[header] = fill_down(cells)
-        sheet.notes.append(f'{sheet.place}: empty cells of "{header}" take the value above them.')
+    if (labels[1:] == labels[:-1]).any():
+        return
+    headers = list(sheet.cells)
+    filled = {other: sheet.cells[other].kinds != EMPTY for other in headers}
+    beside = list(
+        takewhile(lambda h: not filled[h][~written].any(), headers[headers.index(header) :])
+    )
+    if not any(filled[other][written].all() for other in beside[1:]):
+        beside = [header]
+    first_rows = np.maximum.accumulate(np.where(written, np.arange(len(sheet)), 0))
+    sheet.cells |= {other: sheet.cells[other].repeat(first_rows) for other in beside}
+    names = ", ".join(f'"{other}"' for other in beside)
+    sheet.notes.append(f"{sheet.place}: empty cells take the value above them in {names}.")
 
 
 def _checked_sheet(
@@ -122,7 +135,8 @@ def _set_aside(grid: Grid, main: list[Block], others: list[Block], top: int) -> 
             continue
         cells = grid.address(int(region[0]), int(rows[-1]))
         unheaded, below = region[0] < top, region[0] > data[0]
-        if unheaded or (len(rows) > 1 and (below or 2 * grid.numbers[rows].sum() > size)):
+        large = len(rows) > 1 and (below or 2 * grid.numbers[rows].sum() > size)
+        if unheaded or large or (below and numbers.max() >= width):
             tables.append(cells)
         else:
             notes.append(f"{grid.place}: the cells {cells} are not part of the table.")
@@ -181,15 +195,9 @@ def _free_name(name: str, taken: dict[str, Cells]) -> str:
 def _add_sections(sheet: Sheet, grid: Grid, rows: np.ndarray, remarks: np.ndarray) -> None:
     """Subheadings that divide the whole table, such as its sources, become a column."""
     titles = remarks[remarks < rows[-1]] if rows.size else remarks[:0]
-    if len(titles) < 2 or titles[0] > rows[0] or "section" in sheet.cells:
+    if len(titles) < 2 or titles[0] > rows[0] or 1 in np.diff(titles) or "section" in sheet.cells:
         return
     column = grid.columns[int(np.argmax(grid.kinds[:, titles[0]] == TEXT))]
     above = titles[np.searchsorted(titles, rows) - 1]
     sheet.headings["section"] = Heading("section", ("section",), None, "section")
-    sheet.cells["section"] = replace(
-        column,
-        text=column.text.take(above),
-        kinds=column.kinds[above],
-        values=column.values[above],
-        units=None,
-    )
+    sheet.cells["section"] = column.repeat(above)

@@ -25,7 +25,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MARKUP = ("<?xml", "<html", "<HTML", "<!DOC", "<table", "%PDF")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # Preambles and footers are ragged. Between them, Arrow reads the lines that are all alike.
-_HEAD_LINES, _TAIL_CHARACTERS, _BATCH_LINES = 64, 1000, 20_000
+_HEAD_LINES, _TAIL_CHARACTERS = 64, 1000
+_BATCH_LINES, _BATCH_CHARACTERS = 20_000, 4_000_000
 
 Part = tuple[list[pa.ChunkedArray], np.ndarray]  # columns, and the number of cells in each line
 
@@ -67,6 +68,8 @@ def _decode(path: Path, encoding: str | None) -> str:
 def _end_of_row(text: str, start: int, near: int) -> int:
     """The first line end after `near` that is not inside quotes, if there is one close by."""
     ends = [line.end() for line in islice(_LINE.finditer(text, near), 100)] or [len(text)]
+    if text.find('"', start, ends[0]) < 0:
+        return ends[0]
     return next((end for end in ends if text.count('"', start, end) % 2 == 0), ends[0])
 
 
@@ -106,16 +109,14 @@ def _parts(text: str, delimiter: str, path: Path) -> Iterator[Part]:
     yield from ragged(len(text), _HEAD_LINES)
     tail = text.rfind("\n", 0, max(0, len(text) - _TAIL_CHARACTERS)) + 1
     # Arrow does not take a quote after a space for a quote.
-    if (
-        tail > position
-        and text.count('"', tail) % 2 == 0
-        and f'{delimiter} "' not in text[:position]
-    ):
+    plain = text.count('"', tail) % 2 == 0 and f'{delimiter} "' not in text[:position]
+    while plain and position < tail:
+        end = min(tail, _end_of_row(text, position, position + _BATCH_CHARACTERS))
         try:
-            yield _from_even_lines(text[position:tail], delimiter, path)
-            position = tail
+            yield _from_even_lines(text[position:end], delimiter, path)
+            position = end
         except pa.ArrowInvalid:
-            pass
+            yield from ragged(end)
     yield from ragged(len(text))
 
 
@@ -132,7 +133,7 @@ def _from_even_lines(text: str, delimiter: str, path: Path) -> Part:
     names = [str(position) for position in range(len(first))]
     table = arrow_csv.read_csv(
         pa.py_buffer(text.encode()),
-        arrow_csv.ReadOptions(column_names=names),
+        arrow_csv.ReadOptions(column_names=names, block_size=2**19),
         arrow_csv.ParseOptions(
             delimiter=delimiter, newlines_in_values='"' in text, ignore_empty_lines=False
         ),

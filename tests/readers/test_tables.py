@@ -283,3 +283,30 @@ def test_a_lab_notebook_is_refused_with_what_to_select(shared_data):
             read_table(path, sheets=sheets)
     design = read_table(path, sheets="Design", cells="A7:G13", transpose=True)
     assert design["Aluminum powder (kg)"].tolist()[:2] == [0, 0.155]
+
+
+def test_proportions_written_once_for_a_mix_hold_for_its_ages(text_file):
+    text = "Mix,Cement,Slag,Age,Strength\nA,300,50,7,30\n,,,28,40\nB,350,,7,31\n,,,28,\n"
+    table = read_table(text_file(text)).fillna(-1)
+    assert table.iloc[[1, 3]].to_numpy().tolist() == [
+        ["A", 300, 50, 28, 40],
+        ["B", 350, -1, 28, -1],
+    ]
+
+
+def test_units_may_change_down_the_sheet(text_file):
+    sheets = read_sheets(
+        text_file("Mix,Water,Strength\n,kg/m3,MPa\nA,180,30\n,lb/yd3,psi\nB,300,5000\n")
+    )
+    assert [list(sheet.units.values()) for sheet in sheets] == [["kg/m³", "MPa"], ["lb/yd³", "psi"]]
+    assert [sheet.rows.tolist() for sheet in sheets] == [[3], [5]]
+
+
+def test_a_bare_number_among_percentages_could_be_a_fraction(text_file):
+    (sheet,) = read_sheets(text_file("Mix,Ash\nA,15%\nB,0\nC,0.2\nD,20%\n"))
+    assert list(sheet.problems) == [2]
+
+
+def test_a_first_row_of_bad_cells_is_not_part_of_the_header(text_file):
+    (sheet,) = read_sheets(text_file("Mix,x,y,z\nA,n.a.,<1,trace\nB,1,2,3\nC,3,4,5\n"))
+    assert (list(sheet.table), list(sheet.problems)) == (["Mix", "x", "y", "z"], [0])
