@@ -7,7 +7,7 @@
     python -m benchmarks.recipes pervious   # cnn and bp-lm under both splits
     python -m benchmarks.recipes grid       # deep-mlp's whole grid, at reduced epochs
 
-PYTHON has benchmarks/peers/recipes.txt installed.
+PYTHON has benchmarks/peers/keras.txt or mealpy.txt installed; they need different NumPy releases.
 """
 
 import argparse

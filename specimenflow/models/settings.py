@@ -15,8 +15,8 @@ Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 class PaperSettings(Options):
     """How much of its paper's procedure each listed recipe goes through."""
 
-    runs: int | None = Field(None, ge=1, le=1000)
-    restarts: int = Field(25, ge=1, le=1000)
+    runs: int | None = Field(default=None, ge=1, le=1000)
+    restarts: int = Field(default=25, ge=1, le=1000)
     search: bool = False
     tune: bool = False
     grids: dict[Name, Grid] = Field(default_factory=dict)

@@ -97,9 +97,8 @@ def repeated_runs(
             {
                 "Model": model,
                 "Runs": len(mse),
-                # As text, because rounding for display would turn 0.9996 into 1.
-                "R, best": "undefined" if R.isna().all() else f"{R.max():.5f}",
-                "R, mean": "undefined" if R.isna().all() else f"{R.mean():.5f}",
+                "Best R": R.max(),
+                "Mean R": R.mean(),
                 **_spread(mse, "MSE"),
                 f"Within ±{band} % (% of rows)": 100 * within.mean(),
                 "Epochs": history[history["model"] == model].groupby("run")["epoch"].max().mean(),

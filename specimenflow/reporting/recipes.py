@@ -75,6 +75,8 @@ def _introduction(recipe: str, results: Results) -> Text:
             " The paper's split has no test part. Its validation rows also choose when training "
             "stops, which flatters their score."
         )
+    if results.predictions["run"].max() > 1:
+        text += " Plots of a single run show the first, not the best."
     return Text(text)
 
 
@@ -87,7 +89,7 @@ def _curve_study(results: Results) -> list[Block]:
         _parity(first, label, "deep-mlp"),
         plots.residuals(observed, prediction, label, "Residuals of the test rows"),
         _by_index(test, label),
-        _relative_errors(test, label, "Relative error of the test rows"),
+        _relative_errors(test, label, "Relative error of the test rows", 100),
         *recipe_tables.error_bands(observed, prediction),
     ]
 
@@ -100,14 +102,15 @@ def _population_study(results: Results) -> list[Block]:
         mean = results.convergence.groupby(["model", "iteration"], sort=False)["fitness"].mean()
         curves = {name: (mean[name].index, mean[name]) for name in mean.index.unique("model")}
         caption = "Convergence of the search, mean of all runs"
+        plot = plots.lines(curves, caption, "Iteration", "Best training MSE", log_y=True)
         blocks += [
             Text(recipe_tables.against_restarts(predictions)),
-            plots.lines(curves, caption, "Iteration", "Best training MSE", log_y=True),
+            replace(plot, width="full"),
         ]
     for model in predictions["model"].unique():
         if model != RESTARTS:
             first = _first_run(predictions, model)
-            errors = _relative_errors(first, label, f"{model}: percentage error, first run")
+            errors = _relative_errors(first, label, f"{model}: % error", 5 * _BAND)
             ends = [first["observed"].min(), first["observed"].max()]
             guides = [plots.guide(ends, [edge, edge]) for edge in (-_BAND, _BAND)]
             note = f"The dashed lines mark ±{_BAND} %. {errors.note}"
@@ -186,7 +189,7 @@ def _first_run(frame: pd.DataFrame, model: str) -> pd.DataFrame:
 
 
 def _parity(rows: pd.DataFrame, label: str, model: str) -> Plot:
-    caption = f"{model}: predicted against measured, first run"
+    caption = f"{model}: parity"
     return plots.parity(rows["observed"], rows["prediction"], label, caption, parts=rows["part"])
 
 
@@ -194,7 +197,7 @@ def _by_epoch(results: Results, model: str, measure: str) -> Plot:
     parts = _first_run(results.history, model).groupby("part", sort=False)
     series = {part: (own["epoch"], own[measure]) for part, own in parts}
     name = _MEASURES[measure]
-    caption = f"{model}: {name} by epoch, first run"
+    caption = f"{model}: {name} by epoch"
     return plots.lines(series, caption, "Epoch", name, log_y=measure != "r2")
 
 
@@ -204,8 +207,12 @@ def _by_index(test: pd.DataFrame, label: str) -> Plot:
     return plots.lines(series, f"{test['model'].iloc[0]}: test rows in order", "Test row", label)
 
 
-def _relative_errors(rows: pd.DataFrame, label: str, caption: str) -> Plot:
+def _relative_errors(rows: pd.DataFrame, label: str, caption: str, limit: int) -> Plot:
     per_cent = 100 * relative_errors(rows["observed"], rows["prediction"])
     traces = plots.points(rows["observed"], per_cent, parts=rows["part"])
     note = "Relative error is undefined where the measurement is zero, and large near it."
-    return Plot(caption, f"Measured {label}", "Relative error (%)", traces, note=note)
+    layout = None
+    if beyond := np.sum(np.abs(per_cent) > limit):
+        layout = {"yaxis": {"range": [-limit, limit]}}
+        note += f" Rows beyond ±{limit} %, off the plot: {beyond:,}."
+    return Plot(caption, f"Measured {label}", "Relative error (%)", traces, layout, note)

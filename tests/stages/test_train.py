@@ -115,7 +115,13 @@ def test_the_curve_papers_tables_and_plots(tmp_path):
     study = example(tmp_path, "carbon-foam", model="deep-mlp", paper=paper)
     specimens = [(ppi, solvent) for ppi in (20, 40, 60) for solvent in ("acetone", "ethanol")]
     points = [
-        (f"{solvent} {ppi}", ppi, solvent, strain, min(strain * 20, 1 + strain) * ppi / 20)
+        (
+            f"{solvent} {ppi}",
+            ppi,
+            solvent,
+            strain,
+            min(strain * 20, 1 + strain) * ppi / ord(solvent[0]),
+        )
         for ppi, solvent in specimens
         for strain in np.linspace(0, 0.6, 120)
     ]
@@ -127,7 +133,7 @@ def test_the_curve_papers_tables_and_plots(tmp_path):
     bands = shown["Test rows by relative error"].rows
     assert len(bands) == 5
     assert bands["Share (%)"].sum() == pytest.approx(100)
-    assert len(shown["deep-mlp: R² by epoch, first run"].traces) == 3
+    assert len(shown["deep-mlp: R² by epoch"].traces) == 3
     assert "Validation MSE after 10 epochs" in shown
 
 
@@ -163,7 +169,7 @@ def test_unlisted_constituents_are_zero_and_a_mix_needs_no_cement(tmp_path):
         for n in range(12, 32)
     ]
     fill_in(study, "mixes.csv", mixes)
-    assert "gan-mlp: RMSE by epoch, first run" in train(study)
+    assert "gan-mlp: RMSE by epoch" in train(study)
     rows = pd.read_parquet(study.output("validate") / "rows.parquet")[study.contract.inputs]
     assert rows.shape == (20, 18)
     assert rows.notna().all(axis=None)

@@ -11,8 +11,8 @@ import pandas as pd
 from specimenflow.errors import UserError
 from specimenflow.models.networks.runs import Data, Run, train_runs
 from specimenflow.models.networks.settings import RECIPES, Paper
-from specimenflow.splitting.draw import draw_partitions
-from specimenflow.splitting.settings import SplitSettings
+from specimenflow.splitting.draw import factors_of
+from specimenflow.splitting.recipes import number_rows
 
 _PARTS = ("train", "validation", "test")
 # Enough to share the cost of PyTorch's calls, and few enough to share the runs among cores.
@@ -47,19 +47,27 @@ class Replication:
 
 def paper_runs(paper: Paper, data: Data, count: int | None, seed: int) -> list[Run]:
     """The paper's runs, or `count` of them, on its split. Like the papers, it ignores groups."""
-    shares = {part: share for part, share in zip(_PARTS, paper.shares, strict=True) if share}
     seeds = np.random.default_rng(seed).integers(2**31, size=count or paper.runs).tolist()
-
-    def draw(seed: int) -> dict[str, np.ndarray]:
-        how = SplitSettings(method="holdout", proportions=list(shares.values()), seed=seed)
-        (drawn,) = draw_partitions(data.table, data.y, None, how)
-        parts = [rows for rows in (drawn.train, drawn.validation, drawn.test) if len(rows)]
-        return dict(zip(shares, parts, strict=True))
-
+    factors = factors_of(data.table)
+    balanced = paper.balances_factors and not factors.empty
+    strata = number_rows(factors) if balanced else np.zeros(len(data.y))
     if paper.redraws_split:
-        return [Run(own, draw(own)) for own in seeds]
-    parts = draw(seed)
+        return [Run(own, _deal(strata, paper.shares, own)) for own in seeds]
+    parts = _deal(strata, paper.shares, seed)
     return [Run(own, parts) for own in seeds]
+
+
+def _deal(strata: np.ndarray, shares: Sequence[int], seed: int) -> dict[str, np.ndarray]:
+    """Deal shuffled rows out in exact proportions, a stratum at a time.
+
+    The study's own splits are balanced on the target, which the papers' were not.
+    """
+    sizes = [max(1, round(len(strata) * share / 100)) if share else 0 for share in shares]
+    sizes[0] = len(strata) - sum(sizes[1:])
+    turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
+    dealt = np.repeat(_PARTS, sizes)[np.argsort(turns, kind="stable")]
+    order = np.lexsort([np.random.default_rng(seed).random(len(strata)), strata])
+    return {part: np.sort(order[dealt == part]) for part in _PARTS if part in dealt}
 
 
 def plan_batches(

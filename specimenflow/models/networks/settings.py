@@ -113,6 +113,7 @@ class Paper:
     shares: tuple[int, int, int]
     runs: int = 1
     redraws_split: bool = False
+    balances_factors: bool = False
     # The values that its search tries for each setting. None means the rule of thumb for `hidden`.
     grid: Mapping[str, list[Any]] | None = field(default_factory=dict)
     # The search also reads each run at these fractions of its epochs.
@@ -206,6 +207,7 @@ RECIPES = {
         Paper(
             "Predicting the Compressive Properties of Carbon Foam Using Artificial Neural Networks",
             (70, 15, 15),
+            balances_factors=True,
             grid={
                 "hidden": [
                     (width,) * depth for depth in (1, 2, 3, 4) for width in range(25, 201, 25)

@@ -40,7 +40,10 @@ class Fit:
     def estimator(self) -> Any:
         contract = self.contract
         target = contract.columns[contract.target]
-        given = {"random_state": self.settings.seed, "bounds": (target.min, target.max)}
+        given: dict[str, Any] = {
+            "random_state": self.settings.seed,
+            "bounds": (target.min, target.max),
+        }
         if self.kind == "curve":
             if not (contract.curves and contract.models_whole_curve):
                 raise UserError(

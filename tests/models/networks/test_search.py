@@ -29,9 +29,15 @@ def trials_of(recipe, data, grid=None, runs=1, **options):
 )
 def test_the_papers_splits(data, recipe, sizes, runs, splits):
     drawn = paper_runs(PAPERS[recipe], data, None, 0)
-    assert {part: len(rows) for part, rows in drawn[0].parts.items()} == pytest.approx(sizes, abs=1)
+    assert {part: len(rows) for part, rows in drawn[0].parts.items()} == sizes
     assert len({run.seed for run in drawn}) == runs
     assert len({run.parts["train"].tobytes() for run in drawn}) == splits
+
+
+def test_the_curve_papers_split_is_balanced_across_factors(data):
+    (run,) = paper_runs(PAPERS["deep-mlp"], data, None, 0)
+    assert list(data.table["ppi"][run.parts["test"]].value_counts()) == [3, 3, 3]
+    assert sorted(np.concatenate(list(run.parts.values()))) == list(range(60))
 
 
 @pytest.mark.parametrize(
