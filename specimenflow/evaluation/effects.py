@@ -15,7 +15,7 @@ from specimenflow.evaluation.folds import Fold
 from specimenflow.evaluation.sampling import thin
 
 _STEPS = 10
-_ROWS_A_STEP = 12
+_ROWS_AN_INPUT = 160
 _MOST_MODELS = 5
 _TAILS = 0.01
 # An untested stretch that is this share of an input's range is left blank.
@@ -110,7 +110,8 @@ def _plan(column: pd.Series, random: np.random.Generator) -> _Path | None:
         accumulate = np.eye(len(values), len(starts), k=-1)
     if not members:
         return None
-    rows = [random.permutation(np.flatnonzero(member))[:_ROWS_A_STEP] for member in members]
+    most = _ROWS_AN_INPUT // len(members)
+    rows = [random.permutation(np.flatnonzero(member))[:most] for member in members]
     accumulate -= np.average(accumulate, axis=0, weights=weights)
     return _Path(str(column.name), values, starts, rows, accumulate, after_gap)
 

@@ -5,7 +5,6 @@ forest of extremely randomised trees stands in. The trend carries over; the leve
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from specimenflow.evaluation.sampling import thin
 from specimenflow.evaluation.uncertainty import estimate_rmse, estimate_rmse_gap
 from specimenflow.splitting.partition import Partition
 
-_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
+_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
 _FEWEST_GROUPS = 2
 _MOST_PARTITIONS = 25
 # With this many test groups and rows, further partitions would add time and little precision.
@@ -33,8 +32,8 @@ def learning_curve(
 ) -> pd.DataFrame:
     """The `rmse`, from `low` to `high`, after learning from each number of `groups`.
 
-    `gain`, from `gain_low` to `gain_high`, is the share of the error that the last doubling
-    removed. The table is empty if there are too few groups to halve.
+    In the last row `gain`, from `gain_low` to `gain_high`, is the share of the error that the
+    second half of the groups removed. The table is empty if there are too few groups to halve.
     """
     from specimenflow.models.encoding import Encoder
 
@@ -42,7 +41,7 @@ def learning_curve(
     partitions = _enough_of(partitions, codes)
     fewest = min(len(np.unique(codes[partition.training_side])) for partition in partitions)
     shares = [share for share in _SHARES if share * fewest >= _FEWEST_GROUPS]
-    if len(shares) < 2:
+    if 1 / 2 not in shares:
         return pd.DataFrame()
     random = np.random.default_rng(seed)
     # With few groups it matters much which are drawn, so draw several times.
@@ -64,10 +63,12 @@ def learning_curve(
     table = pd.DataFrame(
         [estimate_rmse(error, test_groups) for error in by_size], columns=["rmse", "low", "high"]
     )
-    falls = [estimate_rmse_gap(half, whole, test_groups) for half, whole in pairwise(by_size)]
-    gains = pd.DataFrame(falls, columns=["gain", "gain_low", "gain_high"], index=table.index[1:])
     table.insert(0, "groups", np.mean(sizes, axis=0).round().astype(int))
-    return table.join(gains.div(table["rmse"].shift(), axis=0))
+    half = shares.index(1 / 2)
+    fall = estimate_rmse_gap(by_size[half], by_size[-1], test_groups)
+    gain = np.array(fall) / (table["rmse"][half] or 1)
+    table.loc[table.index[-1], ["gain", "gain_low", "gain_high"]] = gain
+    return table
 
 
 def _enough_of(partitions: Sequence[Partition], codes: np.ndarray) -> list[Partition]:

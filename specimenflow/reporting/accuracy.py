@@ -43,12 +43,13 @@ def accuracy_section(
         ),
         plots.parity(observed, prediction, label, text=where),
         plots.residuals(observed, prediction, label, text=where),
-        _scores(findings, unit, zeros=tested.loc[observed == 0, "row"].nunique()),
+        _scores(findings, contract, zeros=tested.loc[observed == 0, "row"].nunique()),
     ]
     return Section("Accuracy", blocks)
 
 
-def _scores(findings: Findings, unit: str | None, zeros: int) -> Table:
+def _scores(findings: Findings, contract: Contract, zeros: int) -> Table:
+    unit = contract.columns[contract.target].unit
     squared = unit and (f"{unit}²" if unit.isalpha() else f"({unit})²")
     units = {"mse": squared, "mape": "%", "coverage": "%", "r2": None, "r": None}
     columns = {f"Unseen {findings.held_out}": findings.scores}
@@ -59,6 +60,8 @@ def _scores(findings: Findings, unit: str | None, zeros: int) -> Table:
             "Most papers hold out random rows. That flatters a model, because other rows of the "
             f"same {findings.held_out} stay in training: quote the first column."
         )
+    if contract.models_whole_curve:
+        notes.append("R² is high for any model that knows the curves' common shape.")
     if zeros:
         notes.append(f"MAPE leaves out {count(zeros, 'result')} of zero, where it is undefined.")
     table = pd.DataFrame(columns).loc[list(_MEANINGS)].astype(float)

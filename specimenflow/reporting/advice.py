@@ -26,7 +26,7 @@ def limits_of_use(contract: Contract, rows: pd.DataFrame, findings: Findings) ->
                 "Any decision: its errors are about as large as the differences in results."
             )
         if findings.held_out == "specimens":
-            limits.append("A new formulation: it may have known each test specimen's replicates.")
+            limits.append("An untested formulation: the figures are only for new specimens.")
         limits.append("Other materials, labs or test methods, until it is checked on them.")
     elif poor:
         limits.append("A lab, paper or material that it has no results from.")
@@ -90,6 +90,8 @@ def learning_verdict(findings: Findings) -> str:
     if findings.learning["rmse"].min() >= findings.models.set_index("model").loc["mean", "rmse"]:
         return f"{more} alone may not help: at no size does the learning curve beat the mean."
     if last["gain"] >= _WORTHWHILE_GAIN and last["gain_low"] > 0:
+        if last["rmse"] >= findings.learning["rmse"].iloc[-2]:
+            return f"{more} of the same kind may help little: the error fell, then levelled off."
         return f"{more} should help: the last doubling cut the error by about {gain}."
     if last["gain_high"] < 2 * _WORTHWHILE_GAIN and last["gain"] < _WORTHWHILE_GAIN:
         return f"{more} of the same kind are unlikely to help: the error has levelled off."

@@ -15,7 +15,7 @@ from specimenflow.reporting.plots import GREY, PALETTE, Trace
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "triangle-down", "star")
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _HEIGHTS = {"third": 250, "half": 360, "full": 380}
-_TITLE_LETTERS = 38
+_LETTERS = {"third": 38, "half": 66, "full": 145}  # that fit across a plot
 _AXIS = {
     "automargin": True,
     "gridcolor": "#e9edf1",
@@ -32,12 +32,12 @@ _AXIS = {
 }
 _LAYOUT = {
     "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": "#26313c"},
-    "margin": {"l": 52, "r": 14, "t": 12, "b": 44},
+    "margin": {"l": 52, "r": 18, "t": 12, "b": 44},
     "paper_bgcolor": "white",
     "plot_bgcolor": "white",
     "hovermode": "closest",
     "hoverlabel": {"bgcolor": "white", "font": {"color": "#26313c"}},
-    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 0.3},
+    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 1},
     "xaxis": _AXIS,
     "yaxis": _AXIS,
 }
@@ -45,7 +45,8 @@ _SIMULATED = {
     "text": "Simulated data",
     "showarrow": False,
     "font": {"color": GREY, "size": 11},
-    **{"xref": "paper", "yref": "paper", "x": 1, "y": 1},
+    "textangle": -90,
+    **{"xref": "paper", "x": 1, "xanchor": "left", "yref": "paper", "y": 1, "yanchor": "top"},
 }
 
 
@@ -60,11 +61,12 @@ def draw(plot: Plot, *, simulated: bool = False) -> dict[str, Any]:
         for trace in plot.traces
     ]
     data = [_merge({"hovertemplate": _hover(trace, plot)}, _plain(trace)) for trace in traces]
+    legend = [str(trace.get("name")) for trace in traces if trace["showlegend"]]
     layout = {
-        "height": _HEIGHTS[plot.width],
-        "showlegend": sum(trace["showlegend"] for trace in traces) > 1,
-        "xaxis": {"title": {"text": _wrap(plot.x, 1 if plot.width == "third" else 1.7)}},
-        "yaxis": {"title": {"text": _wrap(plot.y, 0.8 if plot.width == "third" else 1.2)}},
+        "height": _HEIGHTS[plot.width] + _legend_overflow(legend, _LETTERS[plot.width]),
+        "showlegend": len(legend) > 1,
+        "xaxis": {"title": {"text": _wrap(plot.x, _LETTERS[plot.width])}},
+        "yaxis": {"title": {"text": _wrap(plot.y, _HEIGHTS[plot.width] // 8)}},
     }
     layout = _merge(_merge(_LAYOUT, layout), plot.layout or {})
     if simulated:  # inside the figure, so that it stays with a saved copy
@@ -126,8 +128,14 @@ def _hover(trace: Trace, plot: Plot) -> str:
     return "<br>".join(lines) + "<extra></extra>"
 
 
-def _wrap(title: str, room: float) -> str:
-    return textwrap.fill(title, int(_TITLE_LETTERS * room), max_lines=3, placeholder=" …")
+def _legend_overflow(names: list[str], letters: int) -> int:
+    """The pixels that a legend takes beyond its first line, so that the data keeps its room."""
+    a_line = max(1, letters // (max(map(len, names), default=0) + 8))
+    return 20 * max(0, math.ceil(len(names) / a_line) - 1)
+
+
+def _wrap(title: str, letters: int) -> str:
+    return textwrap.fill(title, letters, max_lines=3, placeholder=" …")
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

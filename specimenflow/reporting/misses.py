@@ -91,7 +91,8 @@ def _suspects(suspects: pd.DataFrame, rows: pd.DataFrame, unit: str | None) -> B
         }
     )
     note = (
-        "These rows were used as they stand, and some will be right. Correct a wrong one in its "
-        "file, or list it under `exclude` in the contract. Never drop a row only for being here."
+        "These rows were used as they stand, and some will be right: one slip can make similar "
+        "rows look wrong, so start at the top. Correct a wrong row in its file, or list it under "
+        "`exclude` in the contract. Never drop a row only for being here."
     )
     return Table("Surprising rows: the likeliest typing errors", table, note)

@@ -116,7 +116,7 @@ def test_the_band_widens_where_the_folds_disagree(mixes):
 
 def test_the_learning_curve_falls_only_while_there_is_something_to_learn(mixes):
     exact = learning_curve(PARTITIONS, mixes, strength(mixes), ROWS, seed=0)
-    assert exact["groups"].tolist() == [38, 75, 150, 300]
+    assert exact["groups"].tolist() == [38, 75, 150, 225, 300]
     assert exact["gain_low"].iloc[-1] > 0.1
     noise = np.random.default_rng(1).normal(size=len(ROWS))
     assert learning_curve(PARTITIONS, mixes, noise, ROWS, seed=0)["gain_high"].iloc[-1] < 0.1
