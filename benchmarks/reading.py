@@ -36,7 +36,7 @@ columns = {
     "strain": {"role": "condition"},
     "stress": {"role": "measured", "unit": "MPa"},
 }
-contract = Contract.parse({"target": "stress", "columns": columns, "curves": {"axis": "strain"}}, "")
+contract = Contract.parse({"target": "stress", "columns": columns, "curves": {}}, "")
 assembly = assemble(Path(sys.argv[1]), contract)
 for name in ("table", "curves", "specimens"):
     getattr(assembly, name).to_parquet(Path(sys.argv[1]).parent / f"{name}.parquet")

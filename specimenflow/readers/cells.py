@@ -57,7 +57,7 @@ def read_columns(
 ) -> list[Cells]:
     """Read a sheet's columns. `stored` has the numbers that a workbook holds as numbers.
 
-    `earlier` carries each column's evidence of its decimal mark from one piece of a file to the next.
+    `earlier` carries the evidence of each column's decimal mark from piece to piece of a file.
     """
     typed = texts
     if stored is not None:

@@ -68,7 +68,9 @@ def kind_of_column(sheet: Sheet, header: str) -> str | None:
 
 def find_channels(sheet: Sheet, headers: list[str], settings: FileSettings) -> Channels:
     """Choose among `headers`, which belong to one specimen or to one long table."""
-    mapped = {c: _header_named(name, c, sheet, headers) for c, name in settings.channels.items()}
+    mapped: dict[str, str] = {
+        c: _header_named(name, c, sheet, headers) for c, name in settings.channels.items()
+    }
     columns: dict[str | None, dict[str, np.ndarray]] = {}
     for header in headers:
         if header not in mapped.values() and (kind := kind_of_column(sheet, header)):
@@ -89,8 +91,8 @@ def find_channels(sheet: Sheet, headers: list[str], settings: FileSettings) -> C
         "stress": lambda: choice.load("stress"),
     }
     for channel, choose in chosen.items():
-        if header := mapped.get(channel) or choose():
-            found.headers[channel] = header
+        if best := mapped.get(channel) or choose():
+            found.headers[channel] = best
     if found.make_a_curve:
         found.units = {c: _unit_for(c, h, sheet, found) for c, h in found.headers.items()}
         found.strain_source = choice.source_of(found.headers.get("strain"))

@@ -15,7 +15,6 @@ from specimenflow.readers.sheets import fill_merged
 from specimenflow.readers.units import compatible, parse_unit
 from specimenflow.readers.words import name_key
 
-
 _HYPHENS = str.maketrans("‐‑‒–—−", "------")
 
 
@@ -41,7 +40,8 @@ def conform(sheet: Sheet, contract: Contract, columns: list[str] | None = None) 
     _refuse_lookalikes(sheet, contract, missing, unused)
 
     values: dict[str, np.ndarray] = {}
-    faults, notes = [sheet.misaligned], []
+    faults = [sheet.misaligned]
+    notes: list[str] = []
     for name in columns:
         column, header = contract.columns[name], matched.get(name)
         if header is None:
@@ -90,7 +90,8 @@ def _numbers(
     if unit and not own and sheet.headings[header].unknown_unit and header != name:
         raise UserError(
             f'{sheet.place}: the unit of "{header}" is not known, so it cannot be converted to '
-            f'{unit}. Give it under `read` in the contract, such as `units: {{"{header}": "{unit}"}}`.'
+            f"{unit}. Give it under `read` in the contract, such as "
+            f'`units: {{"{header}": "{unit}"}}`.'
         )
     if own and unit and own != (parse_unit(unit) or unit):
         if not compatible(own, unit):

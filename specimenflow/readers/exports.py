@@ -19,6 +19,11 @@ from specimenflow.readers.records import Contents, Record
 from specimenflow.readers.settings import ReadSettings
 from specimenflow.readers.words import mentions, name_key
 
+_NO_CHANNELS = (
+    "no block of numbers has a force or a stress beside a displacement, a strain or a time. If its "
+    "columns lack units or have unusual ones, describe them under `read` in the contract, such as "
+    "`channels: {force: F1, displacement: D1}` and `units: {F1: kN, D1: mm}`."
+)
 _SHORT_BLOCK = 20  # points
 _NUMBERED = re.compile(r"(?:specimen|sample|probe|eprouvette)?(\d+)")
 
@@ -44,13 +49,7 @@ def read_curves(
     for grid in read_grids(path, own, notes, skip=skip):
         contents.add(grid, own)
     if not contents.records:
-        raise NoCurves(
-            contents.unmapped
-            or f"{path.name} has no curve: no block of numbers has a force or a stress beside a "
-            "displacement, a strain or a time. If its columns lack units or have unusual ones, name "
-            "them under `read` in the contract, such as `channels: {force: F1, displacement: D1}` "
-            "and `units: {F1: kN, D1: mm}`."
-        )
+        raise NoCurves(contents.unmapped or f"{path.name} has no curve: {_NO_CHANNELS}")
     records = _whole_tests(contents.records, notes)
     for position, record in enumerate(records):
         if not record.specimen_columns:
@@ -104,7 +103,7 @@ def _continues(before: Record, record: Record) -> bool:
 def _results_for(
     record: Record, position: int, count: int, tables: list[list[list[Entry]]]
 ) -> list[Entry]:
-    """The specimen's row of each results table: by its name, its number or its place in the file."""
+    """The specimen's row of each results table: by name, number or place in the file."""
     names = [record.title, label_in(record.entries), record.caption, record.sheet]
     keys = [name_key(name) for name in names if name]
     numbers = [float(n[1]) for key in keys if (n := _NUMBERED.fullmatch(key))]

@@ -59,7 +59,7 @@ def header_fields(grid: Grid, block: Block) -> int | None:
 
 
 def _shift(grid: Grid, block: Block) -> int:
-    """1 for a header that starts with a word like "Data:"; -1 for R's, which omits the row names."""
+    """1 if the header starts with a word like "Data:"; -1 if, as in R, it omits the row names."""
     if grid.fields is None or grid.delimiter not in (SPACES, "\t") or not block.data.size:
         return 0
     rows, first = block.data[:100], grid.columns[0][block.header[0]]

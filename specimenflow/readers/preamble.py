@@ -78,9 +78,9 @@ def dimensions(entries: list[Entry], metric: bool, notes: list[str]) -> dict[str
     stated: dict[str, list[Entry]] = {}
     for entry in entries:
         # Machines write 0 for a dimension that nobody entered.
-        if isinstance(entry.value, float) and entry.value > 0 and (entry.unit or metric):
-            if dimension := dimension_named(entry.header):
-                stated.setdefault(dimension, []).append(entry)
+        is_size = isinstance(entry.value, float) and entry.value > 0 and (entry.unit or metric)
+        if is_size and (dimension := dimension_named(entry.header)):
+            stated.setdefault(dimension, []).append(entry)
     if any(mentions(e.name, "machines.entries.hollow") for found in stated.values() for e in found):
         notes.append(
             "The specimen is hollow, so its section is used only if the file gives the area."

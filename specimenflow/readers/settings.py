@@ -22,7 +22,7 @@ class FileSettings(Options):
     header: list[PositiveInt] | None = None
     transpose: bool = False
     encoding: str | None = None
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
     decimal: Literal[".", ","] | None = None
     units: dict[str, str] = Field(default_factory=dict)
     ignore: list[str] = Field(default_factory=list)

@@ -138,7 +138,7 @@ class Sheet:
         codes, distinct = pd.factorize(cells.typed())
         kinds = np.zeros(len(distinct), np.uint8)
         kinds[codes] = cells.kinds
-        labels = [_label(text, kind) for text, kind in zip(distinct, kinds, strict=True)]
+        labels = [_label(text, kind) for text, kind in zip(distinct, kinds.tolist(), strict=True)]
         return np.array(labels, object)[codes]
 
     def _refuse_ambiguous(self, header: str) -> None:
@@ -146,8 +146,8 @@ class Sheet:
         for row in np.flatnonzero((cells.kinds == NUMBER) & np.isnan(cells.values))[:1]:
             raise UserError(
                 f'{self.place}, row {self.rows[row]}: {header} is "{cells[row]}", and nothing in '
-                "the file shows whether that mark separates decimals or thousands. Give the decimal "
-                'mark under `read` in the contract, as `decimal: "."` or `decimal: ","`.'
+                "the file shows whether that mark separates decimals or thousands. Give the "
+                'decimal mark under `read` in the contract, as `decimal: "."` or `decimal: ","`.'
             )
 
 

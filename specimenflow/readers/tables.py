@@ -127,10 +127,9 @@ def _tables(
 
 def _is_prose(grid: Grid) -> bool:
     """A sheet of notes: no numbers, or a few among single lines or `name, value` pairs."""
-    few = grid.filled.max() <= 2 and 2 * np.count_nonzero(grid.numbers) < np.count_nonzero(
-        grid.filled
-    )
-    return not grid.numbers.any() or (bool(grid.sheet) and few and grid.numbers.max() == 1)
+    few = 2 * np.count_nonzero(grid.numbers) < np.count_nonzero(grid.filled)
+    narrow = grid.filled.max() <= 2 and grid.numbers.max() == 1
+    return bool(not grid.numbers.any() or (grid.sheet and few and narrow))
 
 
 def _one_table(sheets: list[Sheet]) -> list[Sheet]:

@@ -56,8 +56,8 @@ def _decode(path: Path, encoding: str | None) -> str:
     ).best()
     if decoded is None:
         raise UserError(
-            f"{path.name} is not text in {' or '.join(choices)}. Save it as UTF-8, or name its code "
-            "page under `read` in the contract, such as `encoding: cp1251`."
+            f"{path.name} is not text in {' or '.join(choices)}. Save it as UTF-8, or name its "
+            "code page under `read` in the contract, such as `encoding: cp1251`."
         )
     text = str(decoded).replace("\0", "").removesuffix("\x1a")
     if len(re.findall(r"[\x01-\x08\x0e-\x1a]", text[:2000])) > 4 or text.startswith(_MARKUP):

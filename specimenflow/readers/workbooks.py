@@ -87,10 +87,9 @@ def _grid(
     read = read_columns(texts, decimal, stored=stored)
     for column in {column for _, column in formats.percentages if column < width}:
         is_percentage = [isinstance(cell, _Percentage) for cell in columns[column]]
-        others = (
-            np.full(len(rows), "", object) if read[column].units is None else read[column].units
-        )
-        read[column] = replace(read[column], units=np.where(is_percentage, "%", others))
+        typed = read[column].units
+        units = np.where(is_percentage, "%", "" if typed is None else typed).astype(object)
+        read[column] = replace(read[column], units=units)
     return Grid(path, name, read, np.arange(1, len(rows) + 1), spans=spans)
 
 

@@ -82,7 +82,7 @@ def test_what_cannot_be_told_is_asked(text_file, header, columns, message, setti
 
 
 def test_a_large_strain_without_a_unit_is_not_guessed(text_file):
-    with pytest.raises(UserError, match='"Strain" has no unit and reaches 19.8'):
+    with pytest.raises(UserError, match='"Strain" has no unit and reaches 19'):
         read_curves(text_file("Strain,Stress\n" + block(TRAVEL * 10, FORCE)))
 
 

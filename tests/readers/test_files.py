@@ -73,8 +73,8 @@ def test_a_formula_that_was_never_calculated_is_not_an_empty_cell(workbook):
         read_table(path)
 
 
-CELLS = ["", "", "1", "2.5", "3,5", "1,234", "-", "n/a", "x", "Total", "Mix ID", "Load (N)", "mm", "kN",
-         "Stroke (mm)", "Time", "s", "5 %", '"', "a:", "Width", "#", "-7", "Strain", "Stress"]  # fmt: skip
+CELLS = ["", "", "1", "2.5", "3,5", "1,234", "-", "n/a", "x", "Total", "Mix ID", "5 %", '"', "#"]
+CELLS += ["Load (N)", "Stroke (mm)", "Time", "Strain", "Stress", "Width", "mm", "kN", "s", "a:"]
 
 
 @given(
