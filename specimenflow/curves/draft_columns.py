@@ -57,7 +57,7 @@ def guess_roles(
     has_results = any(g.role == "measured" for n, g in guesses.items() if kinds[n] == "table")
     for name in inputs():
         found, unsure = facts[name], not guesses[name].sure and facts[name].is_number
-        if unsure and repeated and name not in repeated:
+        if repeated and name not in repeated and (unsure or _looks_measured(found)):
             guesses[name] = _VARIES
         elif unsure and (kinds[name] == "preamble" or (kinds[name] == "table" and has_results)):
             guesses[name] = _RESULT
@@ -103,6 +103,14 @@ def _guess(found: Found, kind: str, target: Found) -> Guess:
     if not found.is_number and found.variety > 0.5:
         return Guess("label", "as its text differs too much from row to row")
     return guess_role(found, target, [])
+
+
+def _looks_measured(found: Found) -> bool:
+    """A value that the lab chose seldom has more than three significant digits."""
+    return (
+        found.is_number
+        and (found.known != found.known.map("{:.3g}".format).astype(float)).mean() > 0.5
+    )
 
 
 def _follows(found: Found, facts: dict[str, Found], names: list[str]) -> bool:

@@ -1,6 +1,6 @@
 """The steepest straight part of a curve, which gives the modulus and the toe correction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,12 +56,13 @@ def steepest_straight_part(
 
     # Rubber stiffens to the end. Its steepest part is not elastic, and what precedes it is no toe.
     skipped = np.interp(origin[best], np.maximum.accumulate(strain), stress) - stress[0]
-    early = usable & (low <= 1) & (high <= _LEVELS // 4)
     stiffens = (slope[usable & (high >= 0.9 * _LEVELS)] > 0.97 * slope[best]).any()
-    initial = bool(stiffens and skipped > 0.1 * stress[last[best]] and early.any())
-    if initial:
-        best = int(np.argmax(np.where(early, score, -np.inf)))
-    return Line(slope[best], origin[best], r2[best], int(first[best]), int(last[best]), initial)
+    if stiffens and skipped > 0.1 * stress[last[best]]:
+        contact = int(np.searchsorted(highest, 0.01 * highest[-1]))
+        tenth = np.argmax(strain >= 0.9 * strain[contact] + 0.1 * strain[top])
+        if initial := line_through(strain, stress, contact, max(int(tenth), contact + 2)):
+            return replace(initial, initial=True)
+    return Line(slope[best], origin[best], r2[best], int(first[best]), int(last[best]))
 
 
 def line_through(strain: np.ndarray, stress: np.ndarray, first: int, last: int) -> Line | None:

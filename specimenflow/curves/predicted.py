@@ -1,5 +1,6 @@
 """The whole curve that a stored model predicts for a formulation, and that curve's properties."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ from specimenflow.curves import properties
 from specimenflow.curves.analysis import correct
 from specimenflow.curves.properties import STRENGTHS, UNITS, Findings
 from specimenflow.curves.settings import CHANNEL_UNITS, CurveSettings
+from specimenflow.evaluation.sampling import thin
 from specimenflow.origin import SPECIMEN
 from specimenflow.readers.units import convert
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 _ENDS = {"prediction": "", "lower": "_lower", "upper": "_upper"}
 # A band says how high a curve may be, which bounds its stresses and energies but not these.
 _UNBOUNDED = ("plateau_end", "densification_onset", "efficiency")
+_MOST_COMPARED = 60
 
 
 def predict_curves(
@@ -47,8 +50,32 @@ def predict_properties(
     model: "StoredModel", factors: pd.DataFrame, level: float | None = None
 ) -> pd.DataFrame:
     """The properties of each predicted curve, with `_lower` and `_upper` from its band's edges."""
+    table = _read_properties(model, predict_curves(model, factors, level)).set_axis(factors.index)
+    for name, ratio in _corrections(model).items():
+        for column in table.columns.intersection([name + end for end in _ENDS.values()]):
+            table[column] *= ratio
+    return table
+
+
+@lru_cache(maxsize=8)
+def _corrections(model: "StoredModel") -> dict[str, float]:
+    """Each property of tested specimens, as a multiple of that of their predicted curves.
+
+    Specimens peak at different strains, so the peak of their mean curve is below their mean peak.
+    """
+    names = model.rows[SPECIMEN].unique()
+    rows = model.rows[model.rows[SPECIMEN].isin(names[thin(len(names), _MOST_COMPARED)])]
+    curves = rows[[_settings(model).axis]].assign(row=rows[SPECIMEN])
+    predicted, measured = (
+        _read_properties(model, curves.assign(**dict.fromkeys(_ENDS, heights)))
+        for heights in (model.predict(rows), rows[model.card.contract.target])
+    )
+    ratios = (measured / predicted).filter(list(UNITS)).replace([np.inf, -np.inf], np.nan)
+    return ratios.dropna(axis=1, how="all").median().to_dict()
+
+
+def _read_properties(model: "StoredModel", curves: pd.DataFrame) -> pd.DataFrame:
     contract, settings = model.card.contract, _settings(model)
-    curves = predict_curves(model, factors, level)
 
     def standard(column: str, channel: str) -> np.ndarray:
         unit = CHANNEL_UNITS[channel]
@@ -56,11 +83,10 @@ def predict_properties(
 
     x = standard(settings.axis, settings.axis)
     heights = np.array([standard(column, contract.target) for column in _ENDS])
-    rows = [
+    table = pd.DataFrame(
         _properties(x[points], heights[:, points], contract.target, settings)
         for points in curves.groupby("row").indices.values()
-    ]
-    table = pd.DataFrame(rows, index=factors.index)
+    )
     return table.filter([name + end for name in UNITS for end in _ENDS.values()])
 
 

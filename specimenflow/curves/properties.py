@@ -138,7 +138,7 @@ def read_crushing(
     found.add("plateau_end", leaves, (leaves, ceiling))
     # The highest stress since the plateau began is used, so that a load drop is no peak.
     onset = int(np.argmax(energy[later] / np.maximum(np.maximum.accumulate(y), 1e-12)))
-    if 0 < onset and x[onset] < x[-1] - _SERRATION / 2:
+    if onset > 0 and x[onset] < x[-1] - _SERRATION / 2:
         found.add("densification_onset", x[onset], (x[onset], y[onset]))
 
 

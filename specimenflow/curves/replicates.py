@@ -1,6 +1,7 @@
 """Finds the specimens whose curves lie far from those of their replicates."""
 
 import numpy as np
+import pandas as pd
 
 _FEWEST = 3
 _MOST_COMPARED = 30
@@ -13,8 +14,8 @@ def far_from_replicates(
 ) -> dict[int, float]:
     """The gap of each such curve, by position, as a share of its replicates' mean load.
 
-    A gap counts if it is several times the study's usual one, since a few replicates say little
-    about their own scatter.
+    A gap counts if it is twice its formulation's usual one and, since a few replicates say little
+    about their own scatter, several times the study's.
     """
     gaps = {}
     for each in np.unique(formulation):
@@ -33,5 +34,7 @@ def far_from_replicates(
             if len(shares):
                 # The lower median keeps one odd specimen from making its replicates look odd.
                 gaps[int(member)] = float(np.quantile(shares, 0.5, method="lower"))
-    limit = max(_LEAST, _TIMES_USUAL * float(np.median(list(gaps.values())))) if gaps else 0
-    return {member: gap for member, gap in gaps.items() if gap > limit}
+    found = pd.Series(gaps, dtype=float)
+    own_usual = found.groupby(formulation[list(gaps)]).transform("median")
+    limit = np.maximum(2 * own_usual, max(_LEAST, _TIMES_USUAL * found.median()))
+    return found[found > limit].to_dict()

@@ -11,8 +11,8 @@ from specimenflow.reporting.blocks import Block, Plot, Table, Text
 
 _MOST_CURVES = 160
 _MOST_COLOURS = 10
-_MOST_PANELS = 9
-_MOST_FLAGGED_PANELS = 6
+_MOST_PANELS = 6
+_MOST_FLAGGED_PANELS = 4
 
 
 def measured(
@@ -97,7 +97,7 @@ def held_out(points: pd.DataFrame, axis: str, axes: tuple[str, str], level: floa
     }
     blocks: list[Block] = [
         Text(
-            f"Specimens predicted by a model that had not seen them, with the {100 * level:g} % band."
+            f"Specimens predicted by a model that had not seen them, with {100 * level:g} % bands."
         )
     ]
     for name, rank in picks.items():
@@ -107,7 +107,7 @@ def held_out(points: pd.DataFrame, axis: str, axes: tuple[str, str], level: floa
             plots.line(own[axis], own["prediction"], name="predicted", colour=0),
             plots.line(own[axis], own["observed"], name="measured", colour=1),
         ]
-        note = f"RMSE {errors[name]:.3g}."
+        note = f"The RMSE of {axes[1]} is {errors[name]:.3g}."
         blocks.append(Plot(f"{rank}: {name}", *axes, traces, note=note, width="third"))
     return blocks
 
@@ -140,10 +140,12 @@ def _reading(name: str, parts: pd.DataFrame, flags: str, axes: tuple[str, str]) 
         else:
             label = str(part).replace("_", " ")
             traces.append({"mode": "markers", "x": x, "y": y, "name": label, "marker": {"size": 9}})
-    return Plot(name, *axes, traces, note=f"Flagged: {flags}." if flags else "", width="third")
+    return Plot(name, *axes, traces, note=f"Flagged: {flags}." if flags else "")
 
 
 def _plus_minus(mean: float, deviation: float) -> str:
     if np.isnan(mean):
         return ""
-    return f"{mean:.4g}" + ("" if np.isnan(deviation) else f" ± {float(f'{deviation:.2g}'):g}")
+    return f"{mean:.4g}" + (
+        "" if np.isnan(deviation) else f"\u00a0±\u00a0{float(f'{deviation:.2g}'):g}"
+    )
