@@ -9,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from specimenflow.readers.numbers import AMBIGUOUS, NUMBER, decimal_votes, read_cell
+from specimenflow.readers.numbers import AMBIGUOUS, NUMBER, TEXT, decimal_votes, read_cell
 from specimenflow.readers.words import tidy
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _PLAIN = r"^ *[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d{1,2})? *$"
+# Such as M12. These often all differ, and would take long to read one by one.
+_NAME_WITH_NUMBER = r"^[A-Z]\D*\d"
 _SAMPLE = 20
 
 
@@ -120,6 +122,9 @@ def _read(text: pa.ChunkedArray, mark: str) -> tuple[np.ndarray, np.ndarray, np.
         odd = ~np.isfinite(part)
         if not odd.any():
             continue
+        names = odd & _matches(chunk, _NAME_WITH_NUMBER)
+        kinds[start : start + len(chunk)][names] = TEXT
+        odd &= ~names
         distinct = chunk.filter(odd).fill_null("").dictionary_encode()
         read = [read_cell(cell, mark) for cell in distinct.dictionary.to_pylist()]
         rows, codes = start + np.flatnonzero(odd), distinct.indices.to_numpy()
@@ -156,5 +161,5 @@ def _swap_marks(chunk: pa.Array) -> pa.Array:
     return pa.StringArray.from_buffers(len(chunk), offsets, swapped, valid, offset=chunk.offset)
 
 
-def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
+def _matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy(zero_copy_only=False)

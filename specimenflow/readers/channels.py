@@ -1,5 +1,6 @@
 """Which columns of an export are time, force, displacement, strain and stress."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -39,18 +40,18 @@ class Channels:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # errors, if the block turns out to be a curve
 
-    @property
-    def make_a_curve(self) -> bool:
-        deformation = self.headers.keys() & {"displacement", "extension", "strain"}
-        return ("force" in self.headers and (bool(deformation) or "time" in self.headers)) or (
-            "stress" in self.headers and bool(deformation)
-        )
-
     def values(self, sheet: Sheet) -> dict[str, np.ndarray]:
         return {
             channel: convert(sheet.numbers(header)[0], self.units[channel], _UNITS[channel])
             for channel, header in self.headers.items()
         }
+
+
+def make_a_curve(channels: Container[str]) -> bool:
+    deforms = any(channel in channels for channel in ("displacement", "extension", "strain"))
+    if "force" in channels:
+        return deforms or "time" in channels
+    return deforms and "stress" in channels
 
 
 def kind_of_column(sheet: Sheet, header: str) -> str | None:
@@ -68,9 +69,9 @@ def kind_of_column(sheet: Sheet, header: str) -> str | None:
 
 def find_channels(sheet: Sheet, headers: list[str], settings: FileSettings) -> Channels:
     """Choose among `headers`, which belong to one specimen or to one long table."""
-    mapped: dict[str, str] = {
-        c: _header_named(name, c, sheet, headers) for c, name in settings.channels.items()
-    }
+    mapped: dict[str, str] = {}
+    for channel, name in settings.channels.items():
+        mapped[channel] = _header_named(name, channel, sheet, headers)
     columns: dict[str | None, dict[str, np.ndarray]] = {}
     for header in headers:
         if header not in mapped.values() and (kind := kind_of_column(sheet, header)):
@@ -90,10 +91,10 @@ def find_channels(sheet: Sheet, headers: list[str], settings: FileSettings) -> C
         "strain": choice.strain,
         "stress": lambda: choice.load("stress"),
     }
-    for channel, choose in chosen.items():
-        if best := mapped.get(channel) or choose():
-            found.headers[channel] = best
-    if found.make_a_curve:
+    for wanted, choose in chosen.items():
+        if best := mapped.get(wanted) or choose():
+            found.headers[wanted] = best
+    if make_a_curve(found.headers):
         found.units = {c: _unit_for(c, h, sheet, found) for c, h in found.headers.items()}
         found.strain_source = choice.source_of(found.headers.get("strain"))
     return found

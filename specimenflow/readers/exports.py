@@ -158,6 +158,10 @@ def _curve(path: Path, record: Record, name: str) -> Curve:
             "file name": [path.stem],
         }
     )
+    logged = record.values["stress" if "stress" in record.values else "force"]
+    if metadata.get("mode") == "tension" and _is_negative(logged):
+        del metadata["mode"]
+        notes.append("The file speaks of tension, but its load is negative, so no mode is taken.")
     metadata |= dimensions(entries, channels.units.get("displacement", "mm") == "mm", notes)
     if "span" in metadata and "mode_source" not in metadata:
         metadata |= {"mode": "bending", "mode_source": "preamble"}
@@ -179,9 +183,9 @@ def _curve(path: Path, record: Record, name: str) -> Curve:
 
 def _loading_positive(record: Record) -> dict[str, np.ndarray]:
     """Turn each channel so that it grows with the load, and count positions from the start."""
-    values = {c: v for c, v in record.values.items() if not np.isnan(v).all()}
+    values = dict(record.values)
     for channel in values.keys() & {"force", "stress"}:
-        if -np.nanmin(values[channel]) > np.nanmax(values[channel]):
+        if _is_negative(values[channel]):
             values[channel] = 0.0 - values[channel]
     load = values["force" if "force" in values else "stress"]
     peak = int(np.nanargmax(load))
@@ -201,6 +205,10 @@ def _loading_positive(record: Record) -> dict[str, np.ndarray]:
     if "displacement" not in values and "extension" in values:
         values["displacement"] = values["extension"]
     return values
+
+
+def _is_negative(load: np.ndarray) -> bool:
+    return -np.nanmin(load) > np.nanmax(load)
 
 
 def _direction(load: np.ndarray, travel: np.ndarray) -> float:

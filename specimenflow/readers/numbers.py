@@ -16,7 +16,6 @@ SWAP_MARKS = str.maketrans(".,", ",.")
 # The only form that is a number with either decimal mark, and a different one with each.
 AMBIGUOUS = r"^[\s~≈+\-−]*[1-9]\d{0,2}[.,]\d{3}(?:$|[^\d.,eE])"
 
-_NAME_WITH_NUMBER = re.compile(r"[A-Z]\D*\d")
 _DASH = re.compile(r"[-‐‑‒–—―−_/]+")
 _FOOTNOTE = re.compile(
     r"(\s*([*†‡§ᵃᵇᶜᵈᵉᶠ]+|\[[\d,\s–-]+\]|\([a-f]\)))+$|(?<=[.,]\d)[a-c]$|(?<=[.,]\d\d)[a-c]$"
@@ -48,7 +47,7 @@ def read_cell(text: str, decimal: str = ".") -> Cell:
     text = text.strip()
     if not text:
         return Cell(EMPTY)
-    if len(text) > 60 or _NAME_WITH_NUMBER.match(text):
+    if len(text) > 60:
         return Cell(TEXT)
     if not any(map(str.isdigit, text)):
         if _DASH.fullmatch(text) or says(text, "words.nothing"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from specimenflow.errors import UserError
-from specimenflow.readers.channels import Channels, NoSuchChannel, find_channels
+from specimenflow.readers.channels import Channels, NoSuchChannel, find_channels, make_a_curve
 from specimenflow.readers.grid import Grid
 from specimenflow.readers.headers import header_fields, read_headings
 from specimenflow.readers.layout import Block, find_blocks
@@ -26,7 +26,7 @@ class UnclearChannel(UserError):
     """The block is a curve, but the user must say which column or unit is meant."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Record:
     """One specimen's points in the usual units, with their signs as logged."""
 
@@ -95,7 +95,7 @@ class Contents:
             except NoSuchChannel as error:
                 self.unmapped = self.unmapped or str(error)
                 continue
-            if channels.make_a_curve:
+            if make_a_curve(channels.headers):
                 records += _specimens(sheet, title, headers, channels, settings)
         return records
 
@@ -130,6 +130,7 @@ def _specimens(
             return Record(name, sheet.name, values, sheet.rows, channels, notes=[*channels.notes])
         points = rows[loaded[rows]]
         chosen = {channel: column[points] for channel, column in values.items()}
+        chosen = {c: column for c, column in chosen.items() if not np.isnan(column).all()}
         notes = [*channels.notes]
         if points.size and (bad := rows[unreadable[rows] & (rows < points[-1])]).size:
             notes.append(_unreadable_note(sheet, channels, bad, len(points)))
@@ -144,12 +145,12 @@ def _specimens(
             for header in run.constants
             for entry in row_entries(sheet, int(run.rows[0]), [header])
         }
-    curves = [record for record in records if len(record.rows) >= _FEWEST_POINTS]
+    curves = [r for r in records if len(r.rows) >= _FEWEST_POINTS and make_a_curve(r.values)]
     if 2 * sum(len(r.rows) for r in curves if _is_continuous(r)) <= loaded.sum():
         return []
     if channels.doubts:
         raise UnclearChannel(channels.doubts[0])
-    if short := [record.title for record in records if len(record.rows) < _FEWEST_POINTS]:
+    if short := sorted(record.title for record in set(records) - set(curves)):
         curves[0].notes.append(f"Left out, with fewer than 3 points: {', '.join(short[:10])}.")
     return curves
 

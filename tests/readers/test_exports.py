@@ -213,3 +213,11 @@ def test_tables_of_sizes_above_captioned_blocks(text_file):
 def test_an_export_without_points(text_file):
     with pytest.raises(UserError, match="has no points"):
         read_curves(text_file("Width,10,mm\n\nTime,Extension,Load\n(s),(mm),(N)\n"))
+
+
+def test_a_negative_load_contradicts_a_tensile_method(text_file):
+    text = "Area,20,mm²\nTensile extension (mm),Load (N)\n" + block(-TRAVEL, -FORCE)
+    (curve,) = read_curves(text_file(text))
+    assert "mode" not in curve.metadata
+    assert "its load is negative" in curve.notes[0]
+    np.testing.assert_allclose(curve.data, np.transpose([FORCE, TRAVEL]))
