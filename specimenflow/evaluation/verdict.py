@@ -37,60 +37,59 @@ class Verdict:
 def judge(findings: Findings, unit: str | None) -> Verdict:
     """Judge the study's model, whose target is in `unit`."""
     scores, held_out = findings.scores, findings.held_out
+    error = amount(scores["rmse"], unit)
     if np.isnan(scores["r2"]):
         headline = "The model cannot be judged: every held-out result has the same value."
-        detail = "R² and R are undefined, and no method can do better than the mean."
+        detail = f"R² and R are undefined. Its typical error is {error}."
         return Verdict("poor", headline, [detail], [])
 
-    rivals = findings.models.set_index("model").loc[list(BASELINES)].rename(BASELINES)
-    beaten = rivals.index[(rivals["gap"] > 0) & (rivals["standing"] != "unclear")].tolist()
-    unbeaten = rivals.index[rivals["gap"] <= 0].tolist()
-    close = [name for name in rivals.index if name not in beaten + unbeaten]
-    error = amount(scores["rmse"], unit)
-    poor = scores["r2"] < POOR_R2
-
     unseen = "an unseen source" if held_out == SOURCES else f"unseen {held_out}"
-    claim = (
-        f"does poorly on {unseen}" if poor else f"predicts {unseen} with a typical error of {error}"
-    )
-    if unbeaten:
-        headline = f"The model does not beat {joined(unbeaten, 'or')}. It {claim}."
-    elif close:
-        headline = f"The model does not clearly beat {joined(close, 'or')}. It {claim}."
-    else:
-        headline = f"The model {claim}."
-
-    details = []
-    if unbeaten:
-        best = rivals["rmse"].idxmin()
-        details.append(
-            f"Its typical error is {error}; that of {best} is "
-            f"{amount(rivals.loc[best, 'rmse'], unit)}."
-        )
-    if beaten:
-        details.append(f"It beats {joined(beaten)}.")
-    if close:
-        details.append(f"Its lead over {joined(close)} could be chance.")
-    if scores["r2"] > 0:
-        explained = per_cent(min(scores["r2"], 0.99))
-        explained = f"only {explained}" if poor else explained
-        explained = f"over {explained}" if scores["r2"] > 0.995 else explained
-        details.append(f"It explains {explained} of the variation in results it has not seen.")
-    else:
-        details.append("It explains none of the variation in results it has not seen.")
+    poor = scores["r2"] < POOR_R2
+    claim = f"predicts {unseen} with a typical error of {error}"
+    if poor:
+        claim = f"does poorly on {unseen}"
+    shortfall, details = _against_baselines(findings, unit)
+    headline = f"The model {shortfall}. It {claim}." if shortfall else f"The model {claim}."
+    details.append(f"It explains {_explained(scores['r2'])} of the variation in unseen results.")
     random_rows = findings.random_row_scores
     if poor and random_rows is not None and random_rows["r2"] >= POOR_R2:
         details.append(
             f"With random rows held out it would seem good (R² {r_squared(random_rows['r2'])}), "
             f"but only because it then knows other rows of the same {held_out}."
         )
-
     warnings = _warnings(findings)
     if poor:
         return Verdict("poor", headline, details, warnings)
-    return Verdict(
-        "caution" if unbeaten or close or warnings else "good", headline, details, warnings
+    return Verdict("caution" if shortfall or warnings else "good", headline, details, warnings)
+
+
+def _against_baselines(findings: Findings, unit: str | None) -> tuple[str, list[str]]:
+    """How the model falls short of beating them all ("" if it does not), and the particulars."""
+    rivals = findings.models.set_index("model").loc[list(BASELINES)].rename(BASELINES)
+    behind, unclear = rivals["gap"] > 0, rivals["standing"] == "unclear"
+    beaten, close, unbeaten = (
+        rivals.index[which].tolist() for which in (behind & ~unclear, behind & unclear, ~behind)
     )
+    shortfall, details = "", []
+    if beaten:
+        verb = "came out ahead of" if rivals["gap_low"].isna().any() else "beats"
+        details.append(f"It {verb} {joined(beaten)}.")
+    if close:
+        shortfall = f"does not clearly beat {joined(close, 'or')}"
+        details.append(f"Its lead over {joined(close)} could be chance.")
+    if unbeaten:
+        shortfall = f"does not beat {joined(unbeaten, 'or')}"
+        own, best = amount(findings.scores["rmse"], unit), amount(rivals["rmse"].min(), unit)
+        details.insert(0, f"Its error is {own}, against {best} for {rivals['rmse'].idxmin()}.")
+    return shortfall, details
+
+
+def _explained(r2: float) -> str:
+    if r2 < 0.005:
+        return "none"
+    if r2 > 0.995:
+        return f"over {per_cent(0.99)}"
+    return f"only {per_cent(r2)}" if r2 < POOR_R2 else per_cent(r2)
 
 
 def _warnings(findings: Findings) -> list[str]:

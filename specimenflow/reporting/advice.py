@@ -7,7 +7,14 @@ import pandas as pd
 from specimenflow.design.gaps import find_gaps
 from specimenflow.evaluation.findings import Findings
 from specimenflow.evaluation.verdict import POOR_R2
-from specimenflow.evaluation.wording import SOURCES, bare_name, per_cent, setting, with_unit
+from specimenflow.evaluation.wording import (
+    BASELINES,
+    SOURCES,
+    bare_name,
+    per_cent,
+    setting,
+    with_unit,
+)
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.wording import count, listed
 
@@ -22,9 +29,7 @@ def limits_of_use(contract: Contract, rows: pd.DataFrame, findings: Findings) ->
     poor = not findings.scores["r2"] >= POOR_R2
     if findings.held_out != SOURCES:
         if poor:
-            limits.append(
-                "Any decision: its errors are about as large as the differences in results."
-            )
+            limits.append("Any decision: it has not shown that it can tell results apart.")
         if findings.held_out == "specimens":
             limits.append("An untested formulation: the figures are only for new specimens.")
         limits.append("Other materials, labs or test methods, until it is checked on them.")
@@ -76,6 +81,9 @@ def next_steps(
         )
     if suspects := len(findings.suspects):
         steps.append(f"Check the {count(suspects, 'surprising row')} below for typing errors.")
+    better = findings.models.loc[findings.models["standing"] == "better", "model"]
+    for name in [name for name in better if name not in BASELINES][:1]:
+        steps.append(f"{name} did clearly better: to use it, set `train.model` in params.yaml.")
     if not findings.learning.empty:
         steps.append(learning_verdict(findings))
     gaps = [gap.sentence for gap in find_gaps(rows, contract) if gap.column == contract.target]

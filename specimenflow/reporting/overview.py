@@ -82,8 +82,8 @@ def build_overview(
         scope=(
             f"A model of {contract.label(contract.target)} from "
             f"{count(len(contract.raw_inputs), 'input')}, learned from {results} in "
-            f"{count(rows[FILE].nunique(), 'file')}. Scored on {findings.groups:,} "
-            f"{findings.held_out}, each kept wholly out of training while it was tested."
+            f"{count(rows[FILE].nunique(), 'file')}. Scored on {findings.held_out} kept wholly "
+            f"out of training, {findings.groups:,} in all."
         ),
         status=status,
         verdict=verdict,

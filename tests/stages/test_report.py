@@ -209,6 +209,9 @@ def test_a_table_report_works_offline_and_its_text_stays_text(marked_up, visit):
     assert page.locator("h1").inner_text() == TAG
     assert SCRIPT in page.locator("footer").inner_text()
     assert LINK in page.locator(".canvas text").all_text_contents()
+    parity = page.locator('figure[data-name="predicted-against-measured"] .canvas')
+    parity.evaluate("canvas => Plotly.Fx.hover(canvas, [{curveNumber: 0, pointNumber: 0}])")
+    assert re.search(r"=mixes\.csv, row \d+Measured strength <img", parity.text_content())
     assert page.locator("main img, .canvas a").count() == 0
     assert page.evaluate("window.ran") is None
 
