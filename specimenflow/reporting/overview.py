@@ -104,7 +104,7 @@ def _tiles(findings: Findings, unit: str | None) -> list[Tile]:
     if (random_rows := findings.random_row_scores) is not None:
         remark = f"R² {r_squared(random_rows['r2'])}. Only for comparison with papers"
         tiles.append(
-            Tile("With random rows held out", figure(random_rows["rmse"]), shown_unit, remark, True)
+            Tile("Random rows held out", figure(random_rows["rmse"]), shown_unit, remark, True)
         )
     remark = f"on unseen {findings.held_out}; 1 is perfect, 0 is no use"
     tiles.append(Tile("R²", r_squared(scores["r2"]), "", remark))

@@ -94,7 +94,7 @@ def model_section(
     summaries: Iterable[Summary],
     record: dict[str, str],
 ) -> Section:
-    """`record` is what it takes to make the model again: its name, seeds and libraries."""
+    """`record` is what it takes to make the model again: its name, data and libraries."""
     blocks: list[Block] = [Text(status), *summary_blocks(summaries)]
     if not against_previous.empty:
         blocks.append(Table("Against the version before", _tidy(against_previous).astype(object)))

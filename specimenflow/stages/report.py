@@ -25,7 +25,7 @@ from specimenflow.stages.sections import curves, recipes, synthesis
 from specimenflow.workspace.files import exclusive
 from specimenflow.workspace.release import Release, release
 from specimenflow.workspace.study import Study
-from specimenflow.workspace.versions import history
+from specimenflow.workspace.versions import data_digest, history
 from specimenflow.workspace.workspace import Workspace
 
 
@@ -74,7 +74,7 @@ def _model_section(study: Study, decision: Release) -> Section:
         "Model": card.model,
         "Contract": f"schemas/{study.name}.yaml",
         "Libraries": ", ".join(f"{name} {version}" for name, version in card.libraries.items()),
-        **{f"SHA-256 of {file}": digest for file, digest in card.data.items()},
+        "Fingerprint of the raw files": data_digest(card.data),
     }
     against_previous = pd.DataFrame(decision.comparison() if decision.previous else [])
     summaries = map(study.summary, ["generate", "augment", "train"])
