@@ -179,7 +179,7 @@ def _search(recipe: str, scores: list[dict[str, Any]]) -> list[Block]:
             trials = trials.assign(layers=widths.map(len), width=widths.map(max))
             for epochs, own in trials.groupby("epochs"):
                 grid = own.pivot_table("mse", index="layers", columns="width")
-                caption = f"Validation MSE after {epochs:,} epochs"
+                caption = f"Validation MSE at epoch {epochs:,}"
                 blocks.append(plots.heat_map(grid, caption, "Neurons", "Hidden layers", "MSE"))
     return blocks
 

@@ -134,7 +134,7 @@ def test_the_curve_papers_tables_and_plots(tmp_path):
     assert len(bands) == 5
     assert bands["Share (%)"].sum() == pytest.approx(100)
     assert len(shown["deep-mlp: R² by epoch"].traces) == 3
-    assert "Validation MSE after 10 epochs" in shown
+    assert "Validation MSE at epoch 10" in shown
 
 
 def test_the_cnn_meets_its_rival_on_the_published_mixes(tmp_path):
