@@ -36,6 +36,7 @@ from specimenflow.models.networks.runs import Data, Run, train_runs
 from specimenflow.models.networks.search import plan_trials, score_trial
 from specimenflow.models.networks.settings import PAPERS, RECIPES, RESTARTS
 from specimenflow.models.registry import make_model
+from specimenflow.models.settings import PaperSettings
 from specimenflow.parallel import fan_out
 from specimenflow.reporting import recipe_tables
 from specimenflow.splitting.draw import draw_partitions
@@ -114,7 +115,12 @@ def copper(given: argparse.Namespace) -> pd.DataFrame:
     data = _copper()
     runs = paper_runs(PAPERS["bp-lm"], data, given.runs, 0)
     results = [_replicate(name, name, {}, data, runs) for name in ("bp-lm", "woa-lm", "aoa-lm")]
-    result = combine([*results, _replicate(RESTARTS, "bp-lm", {"restarts": 25}, data, runs)])
+    result = combine(
+        [
+            *results,
+            _replicate(RESTARTS, "bp-lm", {"restarts": PaperSettings().restarts}, data, runs),
+        ]
+    )
     print(recipe_tables.against_restarts(result.predictions))
     return recipe_tables.repeated_runs(result.predictions, result.history, result.timings, 3).rows
 

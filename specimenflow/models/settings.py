@@ -16,7 +16,7 @@ class PaperSettings(Options):
     """How much of its paper's procedure each listed recipe goes through."""
 
     runs: int | None = Field(default=None, ge=1, le=1000)
-    restarts: int = Field(default=25, ge=1, le=1000)
+    restarts: int = Field(default=15, ge=1, le=1000)
     search: bool = False
     tune: bool = False
     grids: dict[Name, Grid] = Field(default_factory=dict)
