@@ -85,7 +85,11 @@ def properties(
         "plateau_end_ratio": plateau_end_ratio,
         "energy_strain": energy_strain,
     }
-    given = {"mode": mode, "dimensions": parse_dimensions(dimension or []), "toe": toe}
+    given: dict[str, Any] = {
+        "mode": mode,
+        "dimensions": parse_dimensions(dimension or []),
+        "toe": toe,
+    }
     given["windows"] = {name: value for name, value in windows.items() if value is not None}
     settings = CurveSettings.parse(given, "properties")
     paths = _list_files([*files, *filter(None, [specimens])])

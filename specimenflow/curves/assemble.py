@@ -150,8 +150,11 @@ def _reduce(specimen: Specimen, target: str, settings: CurveSettings) -> _Entry:
     pair, found = settings.pair_for(target), analysis.found
     entry = _Entry(specimen, found.values, None, {})
     if curve := analysis.curves.get(pair):
-        entry.points = resample(*curve.without_toe(), settings.points)
-        entry.drawn["curve"] = resample(*rising(curve.x, curve.y), _DRAWN_POINTS)
+        peak = curve.x[np.argmax(curve.y)]
+        if pair == ("strain", "stress") and "compressive_strength" in found.marks:
+            peak = found.marks["compressive_strength"][0]
+        entry.points = resample(*curve.without_toe(), settings.points, peak)
+        entry.drawn["curve"] = resample(*rising(curve.x, curve.y), _DRAWN_POINTS, peak)
         if line := curve.line:
             heights = np.array([0, curve.y[line.first], curve.y[line.last]])
             entry.drawn["fit"] = (line.origin + heights / line.slope, heights)

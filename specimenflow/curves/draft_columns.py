@@ -17,6 +17,7 @@ from specimenflow.readers.units import split_header
 from specimenflow.readers.words import name_key
 
 _VARIES = Guess("measured", "as it differs between replicates")
+_DIMENSION = Guess("measured", "as it is a dimension, which stress and strain allow for")
 _RESULT = Guess("measured", "as it stands among the machine's or the lab's results")
 
 
@@ -54,12 +55,13 @@ def guess_roles(
 
     repeated = [name for name in inputs() if facts[name].variety <= 0.5]
     in_names = [name for name in repeated if kinds[name] in ("name", "columns")]
-    has_results = any(g.role == "measured" for n, g in guesses.items() if kinds[n] == "table")
+    results = [name for name, g in guesses.items() if g.role == "measured" and g is not _DIMENSION]
+    among_results = {"preamble", "table"} & {"preamble", *map(kinds.get, results)}
     for name in inputs():
         found, unsure = facts[name], not guesses[name].sure and facts[name].is_number
         if repeated and name not in repeated and (unsure or _looks_measured(found)):
             guesses[name] = _VARIES
-        elif unsure and (kinds[name] == "preamble" or (kinds[name] == "table" and has_results)):
+        elif unsure and kinds[name] in among_results and not _looks_planned(found):
             guesses[name] = _RESULT
         elif (
             unsure and kinds[name] == "table" and in_names and not _follows(found, facts, in_names)
@@ -97,12 +99,17 @@ def _guess(found: Found, kind: str, target: Found) -> Guess:
         is_condition = terms.CONDITION.occur_in(found.text)
         return Guess("condition" if is_condition else "set", "read from the names")
     if dimension_named(found.name):
-        return Guess("measured", "as it is a dimension, which stress and strain allow for")
+        return _DIMENSION
     if is_use_flag(found) or found.text.split()[-1:] in (["id"], ["no"], ["nr"]):
         return Guess("label", "as it names or marks the specimens")
     if not found.is_number and found.variety > 0.5:
         return Guess("label", "as its text differs too much from row to row")
     return guess_role(found, target, [])
+
+
+def _looks_planned(found: Found) -> bool:
+    """Whether every specimen has a level, and every level a replicate."""
+    return len(found.known) >= 0.9 * len(found.values) and found.known.value_counts().min() > 1
 
 
 def _looks_measured(found: Found) -> bool:

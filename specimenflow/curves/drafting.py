@@ -23,7 +23,7 @@ from specimenflow.quality.survey import Found
 from specimenflow.quality.wording import count, listed
 from specimenflow.readers.exports import NoCurves, read_curves
 from specimenflow.readers.folder import data_files
-from specimenflow.readers.settings import ReadSettings
+from specimenflow.readers.settings import ReadSettings, names_file
 from specimenflow.readers.units import split_header
 from specimenflow.readers.words import mentions, name_key, says
 
@@ -86,8 +86,10 @@ def draft_curve_contract(
         raise UserError(
             " ".join(map(str, list(batch.refusals.values())[:2])) or "There is no export."
         )
-    among = specimens and match_column(Path(specimens).name, files)
-    table = batch.find_table(pattern, among)
+    among = [f for f in files if specimens and names_file(Path(specimens).name, Path(f))]
+    if specimens and not among:
+        raise UserError(f"The specimen table {specimens} must be one of the files that you add.")
+    table = batch.find_table(pattern, among[0] if among else None)
     mode = _choose_mode(batch, mode or _MODE_OF.get(name), notes)
     read = _choose_sheets(batch, mode, notes)
 
@@ -181,9 +183,8 @@ def _choose_sheets(batch: Batch, mode: str | None, notes: list[str]) -> ReadSett
     if not dropped or len(dropped) == len(sheets):
         return batch.read
     batch.curves = [(f, c) for f, c in batch.curves if (f, c.metadata["sheet"]) not in dropped]
-    notes.append(
-        f"Not read, as they hold another test or repeat a sheet: {listed(sorted(s for _, s in dropped))}."
-    )
+    names = listed(sorted(sheet for _, sheet in dropped))
+    notes.append(f"Not read, as they hold another test or repeat a sheet: {names}.")
     files = {
         file: {"sheets": [s for f, s in sheets if f == file and (f, s) not in dropped]}
         for file, _ in sorted(dropped)

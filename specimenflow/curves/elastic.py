@@ -57,7 +57,8 @@ def steepest_straight_part(
     # Rubber stiffens to the end. Its steepest part is not elastic, and what precedes it is no toe.
     skipped = np.interp(origin[best], np.maximum.accumulate(strain), stress) - stress[0]
     stiffens = (slope[usable & (high >= 0.9 * _LEVELS)] > 0.97 * slope[best]).any()
-    if stiffens and skipped > 0.1 * stress[last[best]]:
+    # Platens that seat on an uneven face give a longer toe than grips do.
+    if stiffens and skipped > (0.25 if may_densify else 0.1) * stress[last[best]]:
         contact = int(np.searchsorted(highest, 0.01 * highest[-1]))
         tenth = np.argmax(strain >= 0.9 * strain[contact] + 0.1 * strain[top])
         if initial := line_through(strain, stress, contact, max(int(tenth), contact + 2)):

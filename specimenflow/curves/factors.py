@@ -56,7 +56,9 @@ def read_factors(
     if not names:
         return factors, []
     own = contract.model_copy(update={"columns": columns, "target": names[0], "group": []})
-    notes, found, offered = [], set(), []
+    notes: list[str] = []
+    offered: list[str] = []
+    found = set()
     for _, (sheet, positions, rows) in sources(specimens, table):
         offered += sheet.cells
         for name in match_columns(sheet, own):

@@ -56,11 +56,9 @@ def draft_pattern(names: list[str]) -> str | None:
     fields = [position for position, piece in enumerate(pieces) if "{" in piece]
     if not fields:
         return None
-    last = fields[-1]
-    tails = {tuple(each[last + 1 : last + 2]) for each in parts}
-    if len(tails) > 1:  # the last field has no one end
-        return None
-    return "".join(pieces[: last + 1]) + "".join(f"{separator}*" for separator in tails.pop())
+    rest = "".join(parts[0][fields[-1] + 1 :])
+    pattern = "".join(pieces[: fields[-1] + 1]) + rest[:1] + re.sub("[^/]+", "*", rest[1:])
+    return pattern if all(read_pattern(pattern, [name]) for name in names) else None
 
 
 def _counts(numbered: list[re.Match[str] | None], word: str) -> bool:

@@ -4,21 +4,26 @@ import numpy as np
 
 
 def rising(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The curve as a function of `x`: points that do not advance are averaged into the last that did."""
+    """The curve as a function of `x`: a point that does not advance joins the last that did."""
     reached, starts, counts = np.unique(
         np.maximum.accumulate(x), return_index=True, return_counts=True
     )
     return reached, np.add.reduceat(y, starts) / counts
 
 
-def resample(x: np.ndarray, y: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
+def resample(
+    x: np.ndarray, y: np.ndarray, points: int, through: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """`points` points of a curve whose `x` rises, spread evenly but closer where it climbs.
 
-    Even steps of strain would miss the whole elastic range of a metal.
+    Even steps of strain would miss the whole elastic range of a metal. The point nearest to
+    `through` is moved onto it, so that a sharp peak survives.
     """
     climb = np.maximum.accumulate(y) - y[0]
     progress = (x - x[0]) / (x[-1] - x[0]) + 0.3 * climb / (climb[-1] or 1)
     at = np.interp(np.linspace(0, progress[-1], points), progress, x)
+    if through is not None and x[0] < through < x[-1]:
+        at[1 + np.argmin(np.abs(at[1:-1] - through))] = through
     return at, np.interp(at, x, y)
 
 

@@ -23,7 +23,7 @@ class Windows(Options):
     proof_offset: Fraction = 0.002
     strength_strain: Fraction = 0.1
     plateau: tuple[Fraction, Fraction] = (0.2, 0.4)
-    plateau_end_ratio: float = Field(1.3, gt=1)
+    plateau_end_ratio: float = Field(default=1.3, gt=1)
     energy_strain: Positive = 0.5
 
     @model_validator(mode="after")
@@ -53,7 +53,7 @@ class CurveSettings(Options):
     table: SpecimenTable | None = None
     dimensions: dict[str, Positive | str] = Field(default_factory=dict)
     axis: Literal["strain", "displacement"] = "strain"
-    points: int = Field(100, ge=10, le=5000)
+    points: int = Field(default=100, ge=10, le=5000)
     toe: bool = True
     windows: Windows = Field(default_factory=Windows)
 

@@ -25,7 +25,7 @@ def identity(curve: Curve, file: str, fields: Mapping[str, Any]) -> Identity:
     """The names that a table may call a curve by, and the fields that it may share with it."""
     path = PurePosixPath(file)
     names = [curve.name, file, path.with_suffix("").as_posix(), path.name, path.stem]
-    names += [curve.metadata.get("label"), *(parent.name for parent in path.parents[:1])]
+    names += [curve.metadata.get("label", ""), *(parent.name for parent in path.parents[:1])]
     keys = curve.metadata.get("specimen_columns", [])
     shared = {key: value for key, value in curve.metadata["factors"].items() if key in keys}
     if keys:  # the file is then no one specimen's

@@ -14,7 +14,7 @@ from specimenflow.curves.settings import CurveSettings
 from specimenflow.curves.specimen_table import SpecimenList, identity
 from specimenflow.errors import UserError
 from specimenflow.readers.curve import Curve
-from specimenflow.readers.exports import add_implied as add_implied
+from specimenflow.readers.exports import add_implied
 from specimenflow.readers.numbers import NUMBER, read_cell
 from specimenflow.readers.units import convert
 
@@ -76,7 +76,7 @@ class Bench:
             self.notes.append(f'The {dimension} is "{header}" in {table.sheet.place}{unit}.')
 
     def measure(self, curve: Curve, file: str, target: str | None = None) -> Specimen:
-        """Whatever goes wrong with this one curve, or keeps it from giving `target`, is its `problem`."""
+        """What goes wrong with this curve, or keeps it from giving `target`, is its `problem`."""
         pair = self.settings.pair_for(target) if target else None
         specimen = Specimen(curve.name, file, dict(curve.metadata))
         specimen.stated_mode = curve.metadata.get("mode")
@@ -147,7 +147,7 @@ class Bench:
             change = np.nanmax(fresh["stress"]) / (np.nanmax(record["stress"]) or np.nan) - 1
             if abs(change) > 0.02:
                 specimen.flags.append(
-                    f"the mode and dimensions given change the file's stress by {100 * change:+.0f} %"
+                    f"stress differs from the file's: your dimensions make it {change:+.0%}"
                 )
         return record | fresh
 

@@ -15,6 +15,7 @@ from specimenflow.models.curve_model.factors import (
     changes_along_curves,
     distinct_rows,
     number_specimens,
+    variation,
 )
 from specimenflow.models.curve_model.process import CurveProcess
 from specimenflow.models.encoding import TableRegressor
@@ -45,7 +46,7 @@ class CurveRegressor(TableRegressor):
     ----------
     axis
         The name or position of the column that runs along the curves. An array has no names, so
-        a name then stands for the column with the most distinct values.
+        a name then stands for the column that varies most within specimens.
     bounds
         The physical limits of the target, each a number or None.
     random_state
@@ -70,7 +71,7 @@ class CurveRegressor(TableRegressor):
             group = np.zeros(len(y), dtype=int)
         bounds = physical_bounds(y, self.bounds)
         self.notes_: list[str] = []
-        self.axis_column_ = self._find_axis(x)
+        self.axis_column_ = self._find_axis(x, group)
         self.factors_ = Factors.fit(x, self._usable(x, group), self.encoder_.is_number)
         factors, formulation = distinct_rows(self.factors_.transform(x))
         if len(factors) > MAX_FORMULATIONS:
@@ -88,7 +89,7 @@ class CurveRegressor(TableRegressor):
 
         # Where necking starts is chance in some materials and a trait of the formulation in others.
         versions = [curves, grid.without_collapse(curves)]
-        if np.array_equal(*versions, equal_nan=True):
+        if np.array_equal(curves, versions[1], equal_nan=True):
             versions.pop()
         fits = [self._fit_curves(each, made_of, factors, axis, y, specimen) for each in versions]
         best = min(fits, key=lambda fit: np.sum(fit.remade.errors**2 + fit.unmade.errors**2))
@@ -121,13 +122,13 @@ class CurveRegressor(TableRegressor):
         scale = self.band_.to_graph(graph, shares, self.strength_.to_graph(graph, curves), doubt)
         return self.calibration_.to_graph(graph, prediction, scale)
 
-    def _find_axis(self, x: np.ndarray) -> int:
+    def _find_axis(self, x: np.ndarray, group: np.ndarray) -> int:
         numbers = list(self.encoder_.medians)
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
         if not isinstance(self.axis, str):
             name = names[self.axis] if -len(names) <= self.axis < len(names) else str(self.axis)
         elif numbers and not hasattr(self, "feature_names_in_"):
-            name = numbers[np.argmax([len(np.unique(x[:, i])) for i in range(len(numbers))])]
+            name = numbers[np.argmax([variation(x[:, i], group) for i in range(len(numbers))])]
         else:  # a ColumnTransformer puts its own name before each column's
             renamed = (each for each in numbers if each.endswith(f"__{self.axis}"))
             name = self.axis if self.axis in numbers else next(renamed, self.axis)
@@ -165,7 +166,8 @@ class CurveRegressor(TableRegressor):
         means = grid.mean_curves(curves, made_of, factors)
         scatter = curves - means[made_of]
         strength = Strength.fit(means, scatter, made_of)
-        counts, variance = np.bincount(made_of), strength(means)
+        # Without a cap, the strongest formulations would count as noise and be drawn to the rest.
+        counts, variance = np.bincount(made_of), np.minimum(strength(means), 1)
         own = variance[made_of, None]
         rng = np.random.default_rng(self.random_state)
         process = CurveProcess.fit(factors, means, counts / variance, scatter / np.sqrt(own), rng)

@@ -28,6 +28,17 @@ def test_exports_need_no_options(foam):
     assert set(table["_problem"]) == {""}
 
 
+def test_a_specimen_table_gives_factors_but_not_sizes_or_weights(tmp_path, write_bar):
+    table = pd.DataFrame({"name": list("abcdef"), "infill": [20, 50, 80] * 2})
+    table["weighed"] = [1.02, 1.53, 2.11, 1.04, 1.49, 2.08]
+    table = table.assign(**{"area (mm2)": [10, 10.1] * 3, "gauge length (mm)": 50})
+    table.to_csv(tmp_path / "list.csv", index=False)
+    for row in table.itertuples():
+        write_bar(tmp_path / f"{row.name}.csv", 20 * row.weighed)
+    contract, _ = draft_curve_contract(tmp_path, "tensile strength")
+    assert (contract.inputs, contract.curves.table.file) == (["infill"], "list.csv")
+
+
 def test_a_table_of_mixes_is_not_curves(tmp_path):
     mixes = pd.DataFrame({"cement": range(300, 340), "compressive strength (MPa)": range(40)})
     mixes.to_csv(tmp_path / "mixes.csv", index=False)

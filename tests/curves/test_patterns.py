@@ -21,6 +21,7 @@ def test_fields_come_from_files_folders_and_sheets(pattern, place, fields):
     [
         ("{a}/T{t}-rep{n}", "{part_1}/T{T}-*"),
         ("2024_{serial}_{a}_{t}", "*_*_{part_3}_{part_4}"),
+        ("{a}/{t} C/bar_{n}", "{part_1}/{part_2} */*"),
         ("{a}_{n}_{t}", "{part_1}_*"),
         ("Specimen_RawData_{serial}", None),
     ],

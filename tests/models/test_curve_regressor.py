@@ -115,6 +115,13 @@ def test_a_signal_is_not_taken_for_a_factor(model):
     assert '"time" changes along each curve' in fitted.notes_[0]
 
 
+def test_the_axis_of_an_array_is_not_a_factor_with_many_levels():
+    doses = np.random.default_rng(0).random(60)
+    X = np.column_stack([doses.repeat(20), np.tile(np.linspace(0, 1, 20), 60)])
+    y = X[:, 1] * (1 + X[:, 0])
+    assert CurveRegressor().fit(X, y).predict([[0.5, 0.5]]) == pytest.approx(0.75, abs=0.01)
+
+
 def test_a_wrong_axis_is_named():
     with pytest.raises(UserError, match='Did you mean "strain"'):
         CurveRegressor(axis="Strian").fit(*simulate())

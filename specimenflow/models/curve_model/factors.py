@@ -45,10 +45,15 @@ class Factors:
         return op("Mul", op("Sub", chosen, self.offset), self.gain)
 
 
+def variation(column: np.ndarray, group: np.ndarray) -> float:
+    """How many values a column takes within groups, discounted if it holds from row to row."""
+    pairs = len(distinct_rows(np.column_stack([group, column]))[0])
+    return pairs * np.count_nonzero(np.diff(column)) / len(column)
+
+
 def changes_along_curves(column: np.ndarray, group: np.ndarray) -> bool:
     """Whether a column is a signal, such as time, and not a fact about a specimen."""
-    pairs = len(distinct_rows(np.column_stack([group, column]))[0])
-    return pairs > max(len(column) / 3, 4 * (group.max() + 1))
+    return variation(column, group) > max(len(column) / 3, 4 * (group.max() + 1))
 
 
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -63,10 +63,14 @@ def mean_curves(curves: np.ndarray, formulation: np.ndarray, factors: np.ndarray
     borrowed = nearness @ np.where(known, step, 0) / np.where(weight > 0, weight, 1)
     step = np.where(known, step, borrowed)
 
+    # A lone survivor is an odd specimen more often than a sign of what its replicates would do.
+    surviving = _mean_by(1.0 - np.isnan(curves), formulation)
     means = level.copy()
     for knot in range(1, means.shape[1]):
         carried = means[:, knot - 1] + step[:, knot - 1]
-        blended = carried + _FORGETTING * np.nan_to_num(level[:, knot] - carried)
+        blended = carried + _FORGETTING * surviving[:, knot] ** 2 * np.nan_to_num(
+            level[:, knot] - carried
+        )
         means[:, knot] = np.where(np.isnan(carried), level[:, knot], blended)
     for knot in reversed(range(means.shape[1] - 1)):
         late = np.isnan(means[:, knot])
