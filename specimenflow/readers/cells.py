@@ -147,12 +147,32 @@ def _chunks(text: pa.ChunkedArray) -> Iterator[tuple[int, pa.Array]]:
 def _plain_numbers(chunk: pa.Array) -> np.ndarray:
     """The cells that are numbers with a decimal point; NaN for the others."""
     try:
-        chunk[:8].cast(pa.float64())  # a cast takes long to fail on a whole column of words
-        return chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        digits = _without_grouping(chunk)
+        digits[:8].cast(pa.float64())  # a cast takes long to fail on a whole column of words
+        return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         plain = pc.if_else(pc.match_substring_regex(chunk, _PLAIN), chunk, None)
         digits = pc.replace_substring(pc.ascii_trim_whitespace(plain), ",", "")
         return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _without_grouping(chunk: pa.Array) -> pa.Array:
+    """Drop the commas if all are like the one in 8,413.95, which is how Bluehill writes forces."""
+    valid, offset_buffer, letters = chunk.buffers()
+    text = np.frombuffer(letters, np.uint8)
+    commas = np.flatnonzero(text == ord(","))
+    if not commas.size:
+        return chunk
+    offsets = np.frombuffer(offset_buffer, np.int32)[: chunk.offset + len(chunk) + 1]
+    before = np.searchsorted(commas, offsets)  # how many commas precede each cell
+    has_comma = np.diff(before) > 0
+    in_one_cell = commas[before[1:][has_comma] - 1] + 4 < offsets[1:][has_comma]
+    if not in_one_cell.all() or not np.isin(text.take(commas + 4, mode="clip"), list(b".,")).all():
+        return chunk
+    buffers = (offsets - before).astype(np.int32), np.delete(text, commas)
+    return pa.StringArray.from_buffers(
+        len(chunk), *map(pa.py_buffer, buffers), valid, offset=chunk.offset
+    )
 
 
 def _swap_marks(chunk: pa.Array) -> pa.Array:

@@ -49,7 +49,19 @@ def spaces_to_tabs(text: str) -> str:
         return count if width > 1 else 0
 
     split = max(splitters, key=agreement)
-    return "\n".join("\t".join(split(line)) for line in re.split(r"\r\n?|\n", text))
+    plain_from = len(text)
+    if split is _split_words:
+        plain_from = text.find("\n", max(0, *map(text.rfind, '"(['))) + 1 or len(text)
+    lines = re.split(r"\r\n?|\n", text[:plain_from])
+    return "\n".join("\t".join(split(line)) for line in lines) + _squeeze(text[plain_from:])
+
+
+def _squeeze(text: str) -> str:
+    """The same as splitting each line into words, and several times faster."""
+    text = text.replace("\r\n", "\n").replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n").replace(" \n", "\n").strip(" ").replace(" ", "\t")
 
 
 def _split_words(line: str) -> list[str]:

@@ -51,9 +51,11 @@ def text_grids(path: Path, settings: FileSettings, piece: int | None = None) -> 
 
 def _decode(path: Path, encoding: str | None) -> str:
     choices = [encoding] if encoding else _ENCODINGS
-    decoded = charset_normalizer.from_path(
+    readings = charset_normalizer.from_path(
         path, cp_isolation=choices, threshold=100, preemptive_behaviour=False
-    ).best()
+    )
+    # Valid UTF-8 is rarely an accident, though "âˆ’" may be scored as likelier than "−".
+    decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None:
         raise UserError(
             f"{path.name} is not text in {' or '.join(choices)}. Save it as UTF-8, or name its "

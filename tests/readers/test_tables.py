@@ -310,3 +310,13 @@ def test_a_bare_number_among_percentages_could_be_a_fraction(text_file):
 def test_a_first_row_of_bad_cells_is_not_part_of_the_header(text_file):
     (sheet,) = read_sheets(text_file("Mix,x,y,z\nA,n.a.,<1,trace\nB,1,2,3\nC,3,4,5\n"))
     assert (list(sheet.table), list(sheet.problems)) == (["Mix", "x", "y", "z"], [0])
+
+
+@pytest.mark.parametrize("symbol", ["σ", "−", "€", "Ø"])
+def test_a_lone_symbol_in_utf_8(text_file, symbol):
+    assert list(read_table(text_file(f"a,b,{symbol}\n0.468,1,2\n"))) == ["a", "b", symbol]
+
+
+def test_a_decimal_comma_is_not_dropped_with_the_thousands_commas(text_file):
+    table = read_table(text_file("x\ty\n8,413.95\t1\n1,2\t2\n34.5\t3\n"))
+    assert table.x.tolist() == [8413.95, 1.2, 34.5]
