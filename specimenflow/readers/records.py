@@ -138,7 +138,7 @@ def _specimens(
 
     records = [] if runs else [record(title, np.arange(len(sheet)))]
     for run in runs:
-        records.append(record(run.name, run.rows))
+        records.append(record(run.name or title, run.rows))
         records[-1].specimen_columns = keys
         records[-1].factors = {
             header: entry

@@ -13,6 +13,7 @@ from specimenflow.readers.sheet import Sheet
 from specimenflow.readers.words import mentions, name_key, words_of
 
 _FEWEST_POINTS = 3
+_SHORTEST_REPLICATE = 10  # points
 
 
 @dataclass(frozen=True)
@@ -61,27 +62,22 @@ def one_below_another(
     others = [
         header for header in others if header not in given and _repeats(sheet, header)
     ] + given
-    if not others:
-        return [], []
     codes = {header: _codes(sheet, header) for header in others}
-    steps = np.diff(pd.Series(axis).ffill().to_numpy())
-    restarts = steps < 0 if timed else np.abs(steps) > 0.3 * (np.nanmax(axis) - np.nanmin(axis))
-    keys = given or _keys(codes, restarts)
-    if not keys:
-        return [], []
-    frame = pd.DataFrame({header: codes[header] for header in keys})
-    groups = frame.groupby(keys, sort=False).ngroup().to_numpy()
-    order = np.argsort(groups, kind="stable")
-    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    if timed:  # two tests under one name
-        parts = [run for rows in parts for run in _split_at_restarts(rows, axis)]
-    shown = _enough_to_name(keys, frame, sheet)
+    keys = given or (_keys(codes, axis, timed) if codes else [])
+    parts, shown = [np.arange(len(sheet))], []
+    if keys:
+        frame = pd.DataFrame({header: codes[header] for header in keys})
+        groups = frame.groupby(keys, sort=False).ngroup().to_numpy()
+        order = np.argsort(groups, kind="stable")
+        parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+        shown = _enough_to_name(keys, frame, sheet)
     runs = []
-    for rows in parts:
-        constants = [header for header in others if np.ptp(codes[header][rows]) == 0]
-        labels = [_shown(sheet, header, int(rows[0])) for header in shown]
-        runs.append(Run(" ".join(filter(None, labels)), rows, constants))
-    return keys, runs
+    for part in parts:
+        for rows in np.split(part, _restarts(axis[part] if keys else axis)):
+            constants = [header for header in others if np.ptp(codes[header][rows]) == 0]
+            labels = [_shown(sheet, header, int(rows[0])) for header in shown]
+            runs.append(Run(" ".join(filter(None, labels)), rows, constants))
+    return keys, runs if keys or len(runs) > 1 else []
 
 
 def _repeats(sheet: Sheet, header: str) -> bool:
@@ -90,7 +86,9 @@ def _repeats(sheet: Sheet, header: str) -> bool:
     return len(np.unique(start)) < 0.9 * len(start)
 
 
-def _keys(codes: dict[str, np.ndarray], restarts: np.ndarray) -> list[str]:
+def _keys(codes: dict[str, np.ndarray], axis: np.ndarray, timed: bool) -> list[str]:
+    steps = np.diff(pd.Series(axis).ffill().to_numpy())
+    restarts = steps < 0 if timed else np.abs(steps) > 0.3 * (np.nanmax(axis) - np.nanmin(axis))
     changes = {
         header: np.diff(column) != 0
         for header, column in codes.items()
@@ -106,11 +104,28 @@ def _keys(codes: dict[str, np.ndarray], restarts: np.ndarray) -> list[str]:
     ]
 
 
-def _split_at_restarts(rows: np.ndarray, time: np.ndarray) -> list[np.ndarray]:
-    """A clock that falls back by more than half the test's length belongs to another test."""
-    times = time[rows]
-    length = np.nanmax(times, initial=-np.inf) - np.nanmin(times, initial=np.inf)
-    return np.split(rows, np.flatnonzero(np.diff(times) < -0.5 * length) + 1)
+def _restarts(axis: np.ndarray) -> list[int]:
+    """Where replicates without a name of their own begin.
+
+    The axis goes most of the way back to its start in one step and then advances again. Unloading
+    takes several steps, and an extensometer that is taken off stays where it falls.
+    """
+    known = np.flatnonzero(~np.isnan(axis)) if np.isnan(axis).any() else None
+    values = axis if known is None else axis[known]
+    if len(values) < 2 * _SHORTEST_REPLICATE:
+        return []
+    if values[0] - values.min() > values.max() - values[0]:  # compression logged as negative
+        values = -values
+    starts, first = [], 0
+    falls = np.flatnonzero(np.diff(values) < -0.1 * np.ptp(values)) + 1
+    for fall, end in zip(falls, [*falls[1:], len(values)], strict=False):
+        if min(fall - first, end - fall) < _SHORTEST_REPLICATE:
+            continue
+        reach = values[fall - 1] - values[first]
+        if values[fall] - values[first] < 0.2 * reach < values[fall:end].max() - values[fall]:
+            starts.append(int(fall if known is None else known[fall]))
+            first = fall
+    return starts
 
 
 def _codes(sheet: Sheet, header: str) -> np.ndarray:

@@ -221,3 +221,13 @@ def test_a_negative_load_contradicts_a_tensile_method(text_file):
     assert "mode" not in curve.metadata
     assert "its load is negative" in curve.notes[0]
     np.testing.assert_allclose(curve.data, np.transpose([FORCE, TRAVEL]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_replicates_without_names_are_split_where_the_axis_starts_again(text_file, sign):
+    header = "Stroke (mm),Force (N)\n"
+    loading = block(sign * TRAVEL, sign * FORCE)
+    assert [len(c.data) for c in read_curves(text_file(header + 3 * loading))] == [100] * 3
+    unloading = block(sign * TRAVEL[::-10], sign * FORCE[::-10])
+    assert len(read_curves(text_file(header + loading + unloading + loading))) == 1
+    assert len(read_curves(text_file(header + loading + block(0 * TRAVEL, sign * FORCE)))) == 1
