@@ -124,7 +124,7 @@ def _restarts(axis: np.ndarray) -> list[int]:
         reach = values[fall - 1] - values[first]
         if values[fall] - values[first] < 0.2 * reach < values[fall:end].max() - values[fall]:
             starts.append(int(fall if known is None else known[fall]))
-            first = fall
+            first = int(fall)
     return starts
 
 
