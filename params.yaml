@@ -51,7 +51,7 @@ studies:
       options: {}
       paper:
         runs:
-        restarts: 25
+        restarts: 15
         search: false
         tune: false
         grids: {}
@@ -81,7 +81,7 @@ studies:
       model: default
       paper:
         runs:
-        restarts: 25
+        restarts: 15
         search: false
         tune: false
         grids: {}
@@ -151,7 +151,7 @@ studies:
       options: {}
       paper:
         runs:
-        restarts: 25
+        restarts: 15
         search: false
         tune: false
         grids: {}

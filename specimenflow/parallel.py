@@ -119,6 +119,10 @@ def _local_pool() -> Any:
 
 
 def _start_worker(parent: int, show_progress: bool) -> None:
+    from joblib.externals.loky import process_executor
+
+    # Importing PyTorch would pass for a memory leak, and cost the worker a restart.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     exit_with(parent)
     if show_progress:
         log.addHandler(logging.StreamHandler(sys.stderr))

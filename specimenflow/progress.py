@@ -13,9 +13,9 @@ _SECONDS_BETWEEN_RECORDS = 3.0
 
 def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
     """Yield `items`, logging how far the work has come every few seconds."""
-    last = time.monotonic()
+    began = last = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item
-        if time.monotonic() - last >= _SECONDS_BETWEEN_RECORDS:
+        if time.monotonic() - last >= _SECONDS_BETWEEN_RECORDS or (done == total and last > began):
             last = time.monotonic()
             log.info("%s: %d of %d", label, done, total, extra={"share_done": done / total})

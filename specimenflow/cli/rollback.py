@@ -13,7 +13,10 @@ def rollback(study: str, version: str, /) -> None:
     version
         A version that `specimenflow versions` lists, such as v2.0.0 or just 2.
     """
+    from specimenflow.stages.report import write_index
     from specimenflow.workspace.versions import roll_back
     from specimenflow.workspace.workspace import Workspace
 
-    log.info("%s now uses %s.", study, roll_back(Workspace.find().study(study), version))
+    workspace = Workspace.find()
+    log.info("%s now uses %s.", study, roll_back(workspace.study(study), version))
+    write_index(workspace)

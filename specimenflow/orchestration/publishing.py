@@ -64,4 +64,6 @@ def _as_text(value: Any) -> str:
     if value is None:
         return ""
     text = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
+    # An invisible word joiner keeps an address from becoming a link by itself.
+    text = re.sub(r"(?i)(:(?=//)|\bwww(?=\.)|@)", "\\1\N{WORD JOINER}", text)
     return re.sub(r"([\\`*_\[\]<>|#!&~:$@])", r"\\\1", text)

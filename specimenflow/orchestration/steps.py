@@ -33,14 +33,17 @@ def _is_transient(_task: Any, _run: Any, state: State) -> bool:
     return isinstance(error, BrokenExecutor)
 
 
-# DVC decides what is stale, so Prefect neither caches nor stores results.
-stage_task = task(
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    retries=2,
-    retry_delay_seconds=[2, 20],
-    retry_condition_fn=_is_transient,
-)
+def stage_task(step: Callable[[str], State]) -> Any:
+    """Make a Prefect task of a function that takes a study's name."""
+    return task(
+        step,
+        task_run_name=step.__name__,
+        cache_policy=NO_CACHE,  # DVC decides what is stale
+        persist_result=False,
+        retries=2,
+        retry_delay_seconds=[2, 20],
+        retry_condition_fn=_is_transient,
+    )
 
 
 def update_stage(study: str, stage: str, then: Callable[[Study], None] | None = None) -> State:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from specimenflow.atomic import replace_file
+from specimenflow.evaluation.wording import figure
 from specimenflow.progress import log
 from specimenflow.workspace.files import exclusive, local
 from specimenflow.workspace.study import Study
@@ -60,12 +61,7 @@ def release(study: Study, *, overrule: bool = False) -> Release:
     with exclusive(study.root, f"release-{study.name}"):
         decision = _decide(study, overrule)
     replace_file(_record(study), json.dumps(asdict(decision)).encode())
-    figures = [
-        f"{label} {decision.metrics[key]:.3g}"
-        for key, label in _FIGURES.items()
-        if decision.metrics.get(key) is not None
-    ]
-    log.info("%s, release: %s Held out: %s.", study.name, decision.verdict, ", ".join(figures))
+    log.info("%s, release: %s", study.name, decision.verdict)
     return decision
 
 
@@ -124,7 +120,9 @@ def _objections(
             if (value := metrics.get(key)) is None:
                 reasons.append(f"{_FIGURES[key]} is undefined here, so release.{gate} is not met.")
             elif value > limit if side == "max" else value < limit:
-                reasons.append(f"{_FIGURES[key]} is {value:.3g}, but release.{gate} is {limit:g}.")
+                reasons.append(
+                    f"{_FIGURES[key]} is {figure(value)}, but release.{gate} is {limit:g}."
+                )
     return reasons + (_collapse(study, candidate, metrics, in_use) if in_use else [])
 
 
@@ -164,7 +162,7 @@ def _collapse(
         before = abs(ends[1] - ends[0])
     if now > before * (1 + study.settings.release.max_worsening):
         reasons.append(
-            f"Its held-out RMSE{where} is {now:.3g}, against {before:.3g}: "
+            f"Its held-out RMSE{where} is {figure(now)}, against {figure(before)}: "
             "a larger rise than release.max_worsening allows."
         )
         if (scheme := study.summary("split")["held_out"]) != in_use.card.held_out:

@@ -63,7 +63,7 @@ def record_version(study: Study) -> None:
 
 def roll_back(study: Study, wanted: str) -> str:
     """Make an earlier version the one in use, until the data changes. Returns its full name."""
-    from dvc.fs import DVCFileSystem
+    from dvc.api import DVCFileSystem
 
     from specimenflow.models.storage import read_bundle, read_card, save
 
@@ -76,8 +76,10 @@ def roll_back(study: Study, wanted: str) -> str:
             raise UserError(
                 f'{study.name} has no version "{wanted}". It has: {", ".join(versions) or "none"}.'
             )
-        with tempfile.TemporaryDirectory() as scratch, dvc_repo(study.root):
-            files = DVCFileSystem(str(study.root), rev=f"{study.name}@{version}")
+        with tempfile.TemporaryDirectory() as scratch, dvc_repo(study.root) as repo:
+            # Today's remotes, which may have been added after that version was made.
+            remotes = {key: repo.config[key] for key in ("core", "remote")}
+            files = DVCFileSystem(str(study.root), rev=f"{study.name}@{version}", config=remotes)
             try:
                 files.get(f"models/{study.name}", str(Path(scratch, "model")), recursive=True)
             except FileNotFoundError:

@@ -62,7 +62,7 @@ def test_a_schedule_picks_up_a_new_file_and_then_rests(lab, tmp_path):
 
     def states(run):
         tasks = find("task_runs", flow_runs={"id": {"any_": [run["id"]]}})
-        return {task["name"].split("-")[0]: task["state_name"] for task in tasks}
+        return {task["name"]: task["state_name"] for task in tasks}
 
     with (tmp_path / "log").open("wb") as log:
         server = lab.start("specimenflow", "serve", "--port", port, stdout=log, stderr=log)

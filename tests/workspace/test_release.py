@@ -23,7 +23,7 @@ def test_releasing_again_changes_nothing(lab):
 @pytest.mark.parametrize(
     ("gates", "figures", "reason"),
     [
-        ({"max_mape": 10}, {"mape": 12.0}, "MAPE (%) is 12, but release.max_mape is 10."),
+        ({"max_mape": 10}, {"mape": 12.0}, "MAPE (%) is 12.0, but release.max_mape is 10."),
         ({"min_r2": 0.5}, {"r2": None}, "R² is undefined"),
         ({}, {"rmse": 50.0}, "release.max_worsening"),
     ],
