@@ -24,6 +24,7 @@ from threadpoolctl import threadpool_limits
 import specimenflow as sf
 from specimenflow.models.synthetic import Synthetic
 from specimenflow.parallel import fan_out
+from specimenflow.synthesis.constraints import infer_contract
 from specimenflow.synthesis.gates import check_rows
 from specimenflow.synthesis.generator import make_rows
 from specimenflow.synthesis.offer import Offer, Trial
@@ -39,9 +40,10 @@ EARLY_STOPPING = {"validation_share": 0.2, "patience": 200, "epochs": 2000}
 
 def make_offer(real: pd.DataFrame, settings: GenerateSettings) -> Offer:
     """What the `generate` and `augment` stages do for one partition."""
+    contract = infer_contract(real, TARGET)
     unseen, _ = plan_trials(real.drop(columns=TARGET), np.arange(len(real)), settings)
-    trials = [Trial(rows, make_rows(real.drop(index=rows), TARGET, settings)) for rows in unseen]
-    rows, gates = make_rows(real, TARGET, settings), AugmentSettings()
+    trials = [Trial(rows, make_rows(real.drop(index=rows), contract, settings)) for rows in unseen]
+    rows, gates = make_rows(real, contract, settings), AugmentSettings()
     return Offer(rows, trials, TARGET, gates, refusal_of(check_rows(real, rows, TARGET, gates)))
 
 

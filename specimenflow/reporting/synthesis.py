@@ -90,7 +90,7 @@ def likeness(
     for name in shown:
         samples = {kind: table[name] for kind, table in tables.items()}
         plot = histogram if name in numbers else _frequencies
-        yield replace(plot(samples, label(name), f"Real and synthetic {name}"), width="third")
+        yield replace(plot(samples, label(name), name), width="third")
 
 
 def _frequencies(samples: dict[str, pd.Series], label: str, caption: str) -> Plot:

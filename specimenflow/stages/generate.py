@@ -72,7 +72,8 @@ def _generate(study: Study) -> None:
             real[contract.inputs].iloc[side], groups[side], settings
         )
         if unseen[name]:
-            for number, left_out in enumerate([[], *unseen[name]]):
+            learned_from[name, 0] = side
+            for number, left_out in enumerate(unseen[name], start=1):
                 learned_from[name, number] = np.delete(side, left_out)
 
     jobs = [(real.iloc[at], groups[at], contract, settings) for at in learned_from.values()]
@@ -82,8 +83,8 @@ def _generate(study: Study) -> None:
         if rows.empty:
             unseen[name] = []
             refusals[name] = (
-                "no synthetic row met the contract's rules. If some columns must add up exactly, "
-                "give one of them a formula"
+                "no synthetic row met the contract's rules. Where a rule fixes one column by "
+                "others, give that column a formula"
             )
     if tables:
         pd.concat(tables).to_parquet(folder / "synthetic.parquet", index=False)
@@ -103,4 +104,4 @@ def _make(job: "tuple[pd.DataFrame, np.ndarray, Contract, GenerateSettings]") ->
     from specimenflow.synthesis.generator import make_rows
 
     real, groups, contract, settings = job
-    return make_rows(real, contract.target, settings, contract=contract, groups=groups)
+    return make_rows(real, contract, settings, groups)

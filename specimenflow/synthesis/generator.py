@@ -8,18 +8,15 @@ import pandas as pd
 from specimenflow.errors import UserError, suggest
 from specimenflow.models.encoding import check_target
 from specimenflow.models.regressor import Regressor
-from specimenflow.quality.checks import meets_contract, truth
 from specimenflow.quality.contract import Contract
-from specimenflow.quality.formulas import Formula
 from specimenflow.quality.wording import count, listed
+from specimenflow.synthesis.constraints import acceptable, complete, infer_contract
 from specimenflow.synthesis.questions import Questions
 from specimenflow.synthesis.samplers import fit_sampler
 from specimenflow.synthesis.settings import GenerateSettings
 
 FEWEST_ROWS = 5
 _MOST_DRAWS = 10
-# How far past the real rows' range a derived value may lie, as a share of that range.
-_DERIVED_MARGIN = 0.1
 
 
 def synthesize(
@@ -34,11 +31,13 @@ def synthesize(
     """Make `rows` synthetic rows like those of `table`. No gate has judged them.
 
     `options` are those of the `generate` section, such as `method` and `targets`. With a study's
-    `contract`, only its inputs and target are made, derived columns are recomputed and every row
-    meets its rules. Rows of `table` with no target are left out.
+    `contract`, only its inputs and target are made, and every row meets it. Without one, ratios
+    and sums that hold in every real row are kept. Rows with no target are left out.
     """
     if not isinstance(table, pd.DataFrame):
         raise UserError("synthesize needs a pandas DataFrame, such as read_table returns.")
+    names = {str(name): name for name in table}
+    table, target = table.rename(columns=str), str(target)
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()].unique()
         raise UserError(f"More than one column is named {listed(repeated)}. Rename or drop them.")
@@ -46,12 +45,11 @@ def synthesize(
         raise UserError(f'The contract\'s target is "{contract.target}", not "{target}".')
     for name in [target, *(contract.raw_inputs if contract else [])]:
         if name not in table:
-            hint = suggest(str(name), map(str, table.columns))
-            raise UserError(f'The table has no column "{name}". {hint}')
+            raise UserError(f'The table has no column "{name}". {suggest(name, names)}')
     seed = np.random.SeedSequence().entropy if random_state is None else random_state
     settings = GenerateSettings.parse({"seed": seed, **options, "rows": rows}, "synthesize")
 
-    real = table[table[target].notna()].copy()
+    real = table[table[target].notna()].reset_index(drop=True)
     if len(real) < FEWEST_ROWS:
         raise UserError(
             f'The table has {count(len(real), "row")} with a value of "{target}", and a generator '
@@ -62,66 +60,50 @@ def synthesize(
         if real[name].isin([np.inf, -np.inf]).any():
             raise UserError(f'"{name}" holds an infinite value. Correct it or leave it blank.')
 
-    made = make_rows(real, target, settings, contract=contract)
+    made = make_rows(real, contract or infer_contract(real, target), settings)
     if len(made) < rows:
         raise UserError(
-            f"Only {len(made):,} of the {rows:,} rows asked for met the contract's rules. If some "
-            "columns must add up exactly, give one of them a formula."
+            f"Only {len(made):,} of the {rows:,} rows asked for met the contract's rules. Where a "
+            "rule fixes one column by others, give that column a formula."
         )
-    kinds = {name: real[name].dtype for name in made if name in real}
-    return made.astype(kinds).rename_axis("synthetic_row")
+    return _laid_out_like(real, made).rename(columns=names).rename_axis("synthetic_row")
 
 
 def make_rows(
     real: pd.DataFrame,
-    target: str,
+    contract: Contract,
     settings: GenerateSettings,
-    *,
-    contract: Contract | None = None,
     groups: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Learn from `real` alone. There are fewer rows than asked if the contract refuses most."""
-    if contract:
-        drawn = [*contract.raw_inputs, target]
-        real, inputs = contract.derive(real[drawn]), contract.inputs
-    else:
-        drawn = list(real)
-        inputs = [name for name in drawn if name != target]
+    inputs, target = contract.inputs, contract.target
+    drawn = real[[*contract.raw_inputs, target]]
+    real = contract.derive(drawn)
     if not (real[inputs].nunique(dropna=False) > 1).any():
         raise UserError(f'No column varies besides "{target}", so there are no new rows to make.')
 
     rng = np.random.default_rng(settings.seed)
-    questions = Questions(real[drawn])
+    questions = Questions(drawn)
     sample = fit_sampler(questions.scores(), settings, rng)
     labeller = None
     if settings.targets == "model":
-        limits = contract.columns[target] if contract else None
-        labeller = Regressor(
-            random_state=int(rng.integers(2**31)),
-            bounds=(limits.min, limits.max) if limits else (None, None),
-        ).fit(real[inputs], real[target], groups=groups)
+        limits = contract.columns[target]
+        labeller = Regressor(random_state=int(rng.integers(2**31)), bounds=(limits.min, limits.max))
+        labeller.fit(real[inputs], real[target], groups=groups)
 
     batches: list[pd.DataFrame] = []
     while sum(map(len, batches)) < settings.rows and len(batches) < _MOST_DRAWS:
-        batch = questions.rows(questions.match_correlations(sample(settings.rows)))
-        if contract:
-            batch = contract.derive(batch)
+        scores = questions.match_correlations(sample(settings.rows))
+        batch = complete(questions.rows(scores), real, contract)
         if labeller is not None:
             batch[target] = labeller.predict(batch[inputs])
-        batches.append(_acceptable(batch, real, contract) if contract else batch)
+        batches.append(acceptable(batch, real, contract))
     return pd.concat(batches, ignore_index=True).head(settings.rows)
 
 
-def _acceptable(batch: pd.DataFrame, real: pd.DataFrame, contract: Contract) -> pd.DataFrame:
-    batch = contract.derive(batch)
-    kept = meets_contract(batch, contract)
-    for condition in map(Formula, contract.filters):
-        if all(name in batch for name in condition.columns):
-            kept &= truth(condition, batch)
-    # Plausible amounts can still make a wild ratio, such as much water over almost no cement.
-    for name in contract.formulas.keys() & set(batch):
-        low, high = real[name].min(), real[name].max()
-        margin = _DERIVED_MARGIN * (high - low or abs(high))
-        unknown = batch[name].isna() & real[name].isna().any()
-        kept &= (batch[name].between(low - margin, high + margin) | unknown).to_numpy()
-    return batch[kept]
+def _laid_out_like(real: pd.DataFrame, made: pd.DataFrame) -> pd.DataFrame:
+    """`made` with the real columns' order, and their types where no value would change."""
+    shared = [name for name in real if name in made]
+    fractional = {name for name, x in made.select_dtypes("number").items() if (x % 1 > 0).any()}
+    made = made.astype({name: real[name].dtype for name in shared if name not in fractional})
+    return made[[*shared, *made.columns.difference(shared)]]

@@ -13,6 +13,8 @@ from specimenflow.models.encoding import MAX_CATEGORIES, Encoder
 
 # A copy lies nearer to a real row than this share of the usual gap between real rows.
 _COPY_DISTANCE = 0.1
+# Two columns that are seldom both known correlate by chance.
+_FEWEST_SHARED_ROWS = 15
 
 
 def column_scores(real: pd.DataFrame, synthetic: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +34,7 @@ def pair_scores(real: pd.DataFrame, synthetic: pd.DataFrame) -> pd.Series:
     A category counts as one yes-or-no column for each of its values, weighted by frequency.
     """
     real_numbers, weights = _as_numbers(real, real)
-    wanted = real_numbers.corr().to_numpy()
+    wanted = real_numbers.corr(min_periods=_FEWEST_SHARED_ROWS).to_numpy()
     gaps = np.abs(wanted - _as_numbers(synthetic, real)[0].corr().fillna(0).to_numpy()) / 2
     known = weights @ np.isfinite(gaps) @ weights.T
     scores = 1 - weights @ np.nan_to_num(gaps) @ weights.T / np.where(known > 0, known, np.nan)

@@ -93,7 +93,7 @@ class _Column:
     def cells(self, values: np.ndarray) -> Any:
         if self.categories is None:
             return values
-        return np.append(self.categories, None)[np.nan_to_num(values, nan=-1).astype(int)]
+        return np.array([*self.categories, None])[np.nan_to_num(values, nan=-1).astype(int)]
 
 
 class Questions:

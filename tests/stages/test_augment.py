@@ -30,6 +30,7 @@ CONTRACT = {
     },
 }
 QUICK = {"method": "jitter", "targets": "generator", "rows": 300, "trials": 2}
+SHORT_TRAINING = {"pretrain_iterations": 20, "min_iterations": 0, "epochs": 10}
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +53,7 @@ def make_study(root, generate=QUICK, contract=CONTRACT, **augment):
         "split": {"method": "holdout"},
         "generate": generate,
         "augment": {"enabled": True, **augment},
-        "train": {"model": "mlp", "compare": []},
+        "train": {"model": "mlp", "compare": [], "options": {"mlp": SHORT_TRAINING}},
     }
     study = Study(root, "mixes", StudySettings.parse(settings, "params.yaml"))
     for folder in (study.contract_file.parent, study.output("validate"), study.snapshot):
@@ -112,7 +113,7 @@ def test_rows_are_marked_and_the_report_shows_them_while_only_real_rows_are_scor
         "real + 100 synthetic",
         "real + 200 synthetic",
     ]
-    assert {"Correlations in the synthetic rows", "Real and synthetic curing"} <= set(shown)
+    assert {"Correlations in the synthetic rows", "curing"} <= set(shown)
 
 
 def test_a_new_threshold_needs_only_augment_and_a_failure_continues_or_stops(tmp_path):

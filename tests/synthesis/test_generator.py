@@ -76,6 +76,17 @@ def test_derived_columns_are_recomputed_and_rules_are_met(mixes):
     assert (made["cement"] + made["slag"]).max() <= 430
 
 
+def test_without_a_contract_ratios_and_wholes_are_found_and_kept(mixes):
+    shares = 100 * np.random.default_rng(0).dirichlet([2, 3, 4], len(mixes))
+    table = mixes.assign(ratio=(mixes["water"] / mixes["cement"]).round(3))
+    table[["sand", "gravel", "stone"]] = shares.round(1)
+    made = sf.synthesize(table, "strength", 300, **CHEAP)
+
+    assert list(made) == list(table)
+    assert np.allclose(made["ratio"], made["water"] / made["cement"])
+    assert np.allclose(made["sand"] + made["gravel"] + made["stone"], 100)
+
+
 def test_a_rule_that_no_row_can_meet_is_named_as_the_cause(mixes):
     with pytest.raises(sf.UserError, match=r"Only 0 of the 30 rows .* contract's rules"):
         sf.synthesize(mixes, "strength", 30, contract=contract_with("water < 1"), **CHEAP)

@@ -1,0 +1,58 @@
+"""Holds synthetic rows to a contract: derived columns, fixed totals, limits, rules and filters."""
+
+import pandas as pd
+
+from specimenflow.quality.checks import meets_contract, truth
+from specimenflow.quality.contract import Column, Contract
+from specimenflow.quality.formulas import Formula
+from specimenflow.quality.relations import find_formulas, find_wholes
+from specimenflow.quality.survey import Found
+
+# How far past the real rows' range a derived value may lie, as a share of that range.
+_DERIVED_MARGIN = 0.25
+# Real totals that differ by less than this share of their size differ only by rounding.
+_FIXED_TOTAL = 0.02
+
+
+def infer_contract(table: pd.DataFrame, target: str) -> Contract:
+    """Every other column as an input, with the ratios, sums and wholes that all rows obey."""
+    numbers = table.drop(columns=target).select_dtypes("number").astype(float)
+    found = [Found(name, None, {}, values=values) for name, values in numbers.items()]
+    formulas = find_formulas(found, numbers)
+    columns = {name: Column(role="set", formula=formulas.get(name)) for name in table}
+    return Contract(
+        target=target,
+        columns=columns | {target: Column(role="measured")},
+        rules=find_wholes([column for column in found if column.name not in formulas], numbers),
+    )
+
+
+def complete(rows: pd.DataFrame, real: pd.DataFrame, contract: Contract) -> pd.DataFrame:
+    """Scale a rule's columns to their total where that is fixed, then compute derived columns."""
+    rows = rows.copy()
+    amounts = set(real[contract.raw_inputs].select_dtypes("number"))
+    for rule in contract.rules:
+        parts = Formula(rule.check).columns
+        if len(parts) > 1 and amounts.issuperset(parts):
+            totals = real[parts].sum(axis=1, skipna=False)
+            if totals.max() - totals.min() < _FIXED_TOTAL * totals.mean():
+                drawn = rows[parts].sum(axis=1, skipna=False)
+                scale = (totals.median() / drawn.where(drawn > 0)).fillna(1)
+                rows[parts] = rows[parts].mul(scale, axis=0)
+    return contract.derive(rows)
+
+
+def acceptable(rows: pd.DataFrame, real: pd.DataFrame, contract: Contract) -> pd.DataFrame:
+    """Those of `rows` that the study would keep."""
+    rows = contract.derive(rows)
+    kept = meets_contract(rows, contract)
+    for condition in map(Formula, contract.filters):
+        if all(name in rows for name in condition.columns):
+            kept &= truth(condition, rows)
+    # Plausible amounts can still make a wild ratio, such as much water over almost no cement.
+    for name in contract.formulas.keys() & set(rows):
+        low, high = real[name].min(), real[name].max()
+        margin = _DERIVED_MARGIN * (high - low or abs(high))
+        unknown = rows[name].isna() & real[name].isna().any()
+        kept &= (rows[name].between(low - margin, high + margin) | unknown).to_numpy()
+    return rows[kept]
