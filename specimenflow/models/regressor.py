@@ -1,50 +1,149 @@
 """The default model."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
-from specimenflow.models.blend.trees import forest_to_graph
-from specimenflow.models.conformal import Bounds, Calibration, held_out_folds, physical_bounds
+from specimenflow.evaluation.domain import Domain
+from specimenflow.models.blend.ensemble import Average, Blend
+from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
+from specimenflow.models.blend.tracing import Traced
+from specimenflow.models.conformal import Bounds, Calibration, physical_bounds
 from specimenflow.models.encoding import TableRegressor, check_target
 from specimenflow.models.synthetic import Synthetic
 
 if TYPE_CHECKING:
     from specimenflow.models.graph import Graph
 
+_FEWEST_ROWS = 4
+# Bounds the size of the kernels' matrices.
+_ROWS_AT_A_TIME = 512
+
 
 class Regressor(TableRegressor):
-    """Extra trees, with intervals calibrated on held-out groups."""
+    """A blend of Gaussian processes, trees and small nets, with intervals and a domain.
+
+    It takes numbers, categories and blanks as they are, and needs no tuning.
+
+    Parameters
+    ----------
+    random_state
+        The same rows and seed give the same model, on any number of cores.
+    bounds
+        The target's physical limits, which predictions and intervals never pass. With no lower
+        one, a target that was never negative in training is taken to be unable to be.
+
+    Attributes
+    ----------
+    weights_
+        Each member's share of the prediction.
+    notes_
+        Cautions for the user, such as too few groups to support a 90 % interval.
+    """
 
     def __init__(self, random_state: int | None = 0, bounds: Bounds = (None, None)) -> None:
         self.random_state = random_state
         self.bounds = bounds
 
     def fit(self, X: Any, y: Any, groups: Any = None, synthetic: Synthetic | None = None) -> Self:
+        """Learn from the rows.
+
+        Name `groups` (mixes, specimens, source papers) if rows come in families: intervals are
+        then those for a family never tested. `synthetic` rows are mixed into the trees.
+        """
         x, y, groups = self._encode_training(X, y, groups)
-        weights, errors = np.ones(len(y)), np.zeros(len(y))
-        for held in held_out_folds(groups, 4, np.random.default_rng(self.random_state)):
-            if not held.all():
-                forest = ExtraTreesRegressor(12, random_state=self.random_state)
-                errors[held] = y[held] - forest.fit(x[~held], y[~held]).predict(x[held])
-        self.calibration_ = Calibration.fit(errors, groups, physical_bounds(y, self.bounds))
-        self.notes_ = self.calibration_.notes()
-        if synthetic is not None:
-            x, y = np.r_[x, self._encode(synthetic.X)], np.r_[y, check_target(synthetic.y)]
-            weights = np.r_[weights, np.full(len(synthetic.y), synthetic.weight)]
-        self.forest_ = ExtraTreesRegressor(40, random_state=self.random_state).fit(x, y, weights)
+        bounds, self.notes_ = physical_bounds(y, self.bounds), []
+        if len(y) > 1 and groups.max() == 0:
+            groups = np.arange(len(y))
+            self.notes_.append(
+                "All rows are in one group, so intervals show the scatter within it. "
+                "They say nothing of how another group would differ."
+            )
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        self.varying_ = np.flatnonzero(np.ptp(x, axis=0) > 0)
+        rows = Rows.real(x, y, groups).shuffled(rng)
+        with _one_thread():
+            self.domain_ = Domain.fit(self._table(X), groups)
+            if reason := _nothing_to_learn(rows):
+                self.notes_.append(f"{reason}, so the model predicts the average.")
+                self.varying_ = np.arange(x.shape[1])
+                self.blend_: Blend | Average = Average(rows)
+            else:
+                rows = replace(rows, x=rows.x[:, self.varying_])
+                self.blend_ = Blend(rows, self._synthetic_rows(synthetic, y), rng)
+        self.weights_ = self.blend_.weights
+        self.calibration_ = Calibration.fit(
+            self.blend_.errors, rows.groups[:JUDGED_ROWS], bounds, self.blend_.scales
+        )
+        self.notes_ += self.calibration_.notes()
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        x = self._encode(X)
-        return self.calibration_.clip(self.forest_.predict(x))
+        """The expected value of the target."""
+        prediction = self._in_chunks(X, lambda x: self.blend_.predict(x))
+        return self.calibration_.clip(prediction)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        prediction = self.predict(X)
-        return self.calibration_.interval(prediction, level)
+        """Lower and upper limits that should hold a share `level` of new tests."""
+        prediction, doubt = self._in_chunks(X, lambda x: self.blend_.predict_with_doubt(x))
+        limits = self.calibration_.interval(prediction, level, doubt)
+        for note in self.calibration_.notes(level):
+            warnings.warn(note, stacklevel=2)
+        return limits
+
+    def in_domain(self, X: Any) -> np.ndarray:
+        """Whether each row is like the tested ones. `domain_reasons` says why not."""
+        return self.domain_reasons(X) == ""
+
+    def domain_reasons(self, X: Any) -> np.ndarray:
+        """Why each row is outside what was tested, in plain words; "" for a row inside."""
+        check_is_fitted(self, "domain_")
+        return self.domain_.reasons(self._table(X))
 
     def to_graph(self, graph: "Graph", columns: Mapping[str, str]) -> tuple[str, str, str]:
-        x = self.encoder_.to_graph(graph, columns)
-        return self.calibration_.to_graph(graph, forest_to_graph(graph, x, self.forest_))
+        """Add the model to its stored graph. Return prediction, lower and upper."""
+        graph.embeds_training_rows |= isinstance(self.blend_, Blend)
+        x = Traced(graph, self.encoder_.to_graph(graph, columns))
+        with _one_thread():
+            prediction, doubt = self.blend_.predict_with_doubt(x[:, self.varying_])
+        return self.calibration_.to_graph(graph, prediction.name, doubt.name)
+
+    def _synthetic_rows(self, synthetic: Synthetic | None, real: np.ndarray) -> Rows | None:
+        if synthetic is None:
+            return None
+        # A target that the real rows never saw negative may be transformed by a root.
+        y = np.maximum(check_target(synthetic.y), 0 if real.min() >= 0 else -np.inf)
+        x = self._encode(synthetic.X)[:, self.varying_]
+        return Rows(x, y, np.full(len(y), -1), np.full(len(y), synthetic.weight))
+
+    def _in_chunks(self, X: Any, predict: Callable[[np.ndarray], Any]) -> np.ndarray:
+        x = self._encode(X)[:, self.varying_]
+        starts = range(0, len(x), _ROWS_AT_A_TIME)
+        with _one_thread():
+            return np.hstack([predict(x[start : start + _ROWS_AT_A_TIME]) for start in starts])
+
+
+def _nothing_to_learn(rows: Rows) -> str:
+    if len(rows) < _FEWEST_ROWS:
+        return f"There are fewer than {_FEWEST_ROWS} rows"
+    if np.ptp(rows.y) <= 1e-12 * np.abs(rows.y).max():
+        return "The target is the same in every row"
+    return "" if np.ptp(rows.x, axis=0).any() else "The inputs are the same in every row"
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _one_thread() -> AbstractContextManager:
+    """Sums split between threads round differently, and a search magnifies the difference."""
+    return _thread_pools().limit(limits=1)

@@ -1,55 +1,140 @@
-"""Sums of decision trees, and their stored form."""
+"""Decision trees that correct a linear trend. Alone, trees cannot follow a slope between tests."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import lightgbm
 import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor
 
-if TYPE_CHECKING:
-    from specimenflow.models.graph import Graph
+from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
+from specimenflow.models.blend.scales import PowerScale, Unskewed
+from specimenflow.models.blend.tracing import Array, Traced
+from specimenflow.models.blend.tree_graph import Tree, add_trees
+
+_RIDGE = 5.0
+# Caps the size of the stored graph.
+_MOST_LEAVES = 1000
 
 
-def forest_to_graph(graph: "Graph", x: str, trees: Sequence[Any]) -> str:
-    """Add the mean of scikit-learn trees, each with at least one split."""
-    from onnx.numpy_helper import from_array
+class Forest:
+    """Extremely randomised trees."""
 
-    roots, parts, splits, leaves = [], [], 0, 0
-    for tree in (each.tree_ for each in trees):
-        is_leaf = tree.children_left < 0
-        place = np.where(is_leaf, leaves + np.cumsum(is_leaf), splits + np.cumsum(~is_leaf)) - 1
-        left, right = tree.children_left[~is_leaf], tree.children_right[~is_leaf]
-        roots.append(splits)
-        parts.append(
-            (
-                tree.feature[~is_leaf],
-                tree.threshold[~is_leaf],
-                place[left],
-                is_leaf[left],
-                place[right],
-                is_leaf[right],
-                tree.value[is_leaf, 0, 0],
+    trend_share = 1.0
+
+    def __init__(
+        self, z: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int, final: bool
+    ) -> None:
+        self._forest = ExtraTreesRegressor(
+            64 if final else 16,
+            max_features=(z.shape[1] + 1) // 2,
+            min_samples_leaf=1 + len(y) // (_MOST_LEAVES + 100),
+            random_state=seed,
+        ).fit(z, y, weights)
+
+    def predict(self, z: Array) -> Array:
+        if not isinstance(z, Traced):
+            single = np.clip(z, -1e30, 1e30).astype(np.float32, order="C")
+            return np.mean([each.tree_.predict(single)[:, 0] for each in self._forest], axis=0)
+        # scikit-learn compares inputs after rounding them to single precision.
+        rounded = z.op("CastLike", z.op("CastLike", z, np.float32(0)), 0.0)
+        trees = [
+            Tree(t.feature, t.threshold, t.children_left, t.children_right, t.value[:, 0, 0])
+            for t in (each.tree_ for each in self._forest)
+        ]
+        return add_trees(rounded, trees) / len(trees)
+
+
+class Boosting:
+    """Gradient-boosted trees, which grow with the table."""
+
+    trend_share = 0.6
+
+    def __init__(
+        self, z: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int, final: bool
+    ) -> None:
+        growth = max(len(y) / 1000, 1)
+        rounds = int(300 * growth**0.25)
+        options = {
+            "learning_rate": 0.08,
+            "num_leaves": int(12 * growth**0.35),
+            "min_data_in_leaf": int(3 * growth**0.5),
+            "min_data_in_bin": 1,
+            "max_bin": 63 if growth < 5 else 255,
+            "feature_fraction": 0.35 if growth < 5 else 0.7,
+            "bagging_fraction": 0.6,
+            "bagging_freq": int(len(y) > 10),
+            "lambda_l2": 5,
+            "feature_pre_filter": False,
+            "force_col_wise": True,
+            "deterministic": True,
+            "num_threads": 1,
+            "seed": seed,
+            "verbose": -1,
+        }
+        self._booster = lightgbm.train(options, lightgbm.Dataset(z, y, weight=weights), rounds)
+
+    def predict(self, z: Array) -> Array:
+        if not isinstance(z, Traced):
+            return self._booster.predict(z, num_threads=1)
+        dumped = self._booster.dump_model()["tree_info"]
+        return add_trees(z, [_flatten(each["tree_structure"]) for each in dumped])
+
+
+class TreesOnTrend:
+    """A member of the blend. Synthetic rows join its final fit only."""
+
+    def __init__(
+        self,
+        kind: type[Forest | Boosting],
+        rows: Rows,
+        folds: list[np.ndarray],
+        rng: np.random.Generator,
+        synthetic: Rows | None = None,
+    ) -> None:
+        self._kind, self._seed = kind, int(rng.integers(2**31))
+        self._inputs, self._scale = Unskewed(rows.x), PowerScale(rows.y, 0.5)
+        held_out = np.zeros(len(rows))
+        for held in folds:
+            self._fit(rows[~held], final=False)
+            held_out[held] = self.predict(rows.x[held])
+        self.held_out = held_out[:JUDGED_ROWS]
+        self._fit(rows if synthetic is None else rows + synthetic, final=True)
+
+    def _fit(self, rows: Rows, *, final: bool) -> None:
+        z, scores = self._inputs(rows.x), self._scale(rows.y)
+        centred = z - np.average(z, axis=0, weights=rows.weights)
+        weighted = centred.T * rows.weights
+        ridge = max(_RIDGE, z.shape[1] / 2) * np.eye(z.shape[1])
+        slopes = np.linalg.solve(weighted @ centred + ridge, weighted @ scores)
+        self._slopes = slopes * self._kind.trend_share
+        self._trees = self._kind(z, scores - z @ self._slopes, rows.weights, self._seed, final)
+
+    def predict(self, x: Array) -> Array:
+        z = self._inputs(x)
+        return self._scale.restore(z @ self._slopes + self._trees.predict(z))
+
+
+def telling_columns(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The positions of the `count` columns that a forest finds most useful."""
+    if rows.x.shape[1] <= count:
+        return np.arange(rows.x.shape[1])
+    forest = ExtraTreesRegressor(
+        40, max_features=0.5, min_samples_leaf=3, random_state=int(rng.integers(2**31))
+    )
+    sample = rows[:JUDGED_ROWS]
+    forest.fit(Unskewed(sample.x)(sample.x), PowerScale(sample.y, 0.5)(sample.y))
+    return np.sort(np.argsort(-forest.feature_importances_, kind="stable")[:count])
+
+
+def _flatten(root: dict[str, Any]) -> Tree:
+    """From LightGBM's nested nodes."""
+    nodes, table = [root], []
+    for node in nodes:
+        if "leaf_value" in node:
+            table.append((0, 0.0, -1, -1, float(node["leaf_value"])))
+        else:
+            table.append(
+                (node["split_feature"], float(node["threshold"]), len(nodes), len(nodes) + 1, 0.0)
             )
-        )
-        splits, leaves = splits + len(left), leaves + int(is_leaf.sum())
-    feature, threshold, left, left_leaf, right, right_leaf, value = map(
-        np.concatenate, zip(*parts, strict=True)
-    )
-    # scikit-learn compares inputs after rounding them to single precision.
-    rounded = graph.op("CastLike", graph.op("CastLike", x, np.float32(0)), 0.0)
-    total = graph.op(
-        "TreeEnsemble",
-        rounded,
-        domain="ai.onnx.ml",
-        n_targets=1,
-        tree_roots=roots,
-        nodes_featureids=feature.tolist(),
-        nodes_splits=from_array(threshold),
-        nodes_modes=from_array(np.zeros(splits, dtype=np.uint8)),
-        nodes_truenodeids=left.tolist(),
-        nodes_trueleafs=left_leaf.astype(int).tolist(),
-        nodes_falsenodeids=right.tolist(),
-        nodes_falseleafs=right_leaf.astype(int).tolist(),
-        leaf_targetids=[0] * leaves,
-        leaf_weights=from_array(value / len(trees)),
-    )
-    return graph.op("Squeeze", total, [1])
+            nodes += [node["left_child"], node["right_child"]]
+    return Tree(*map(np.array, zip(*table, strict=True)))

@@ -1,0 +1,68 @@
+"""Lets one piece of NumPy code both predict and write itself into the stored graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+if TYPE_CHECKING:
+    from specimenflow.models.graph import Graph
+
+# A NumPy array, or a `Traced` standing in for one.
+Array = Any
+
+_OPERATORS = {
+    "absolute": "Abs",
+    "add": "Add",
+    "divide": "Div",
+    "exp": "Exp",
+    "log": "Log",
+    "matmul": "MatMul",
+    "maximum": "Max",
+    "minimum": "Min",
+    "multiply": "Mul",
+    "negative": "Neg",
+    "sqrt": "Sqrt",
+    "subtract": "Sub",
+    "tanh": "Tanh",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Traced(NDArrayOperatorsMixin):
+    """A graph value of doubles, one row a specimen. Arithmetic on it adds nodes to the graph."""
+
+    graph: "Graph"
+    name: str
+
+    def op(self, kind: str, *operands: Any, **attributes: Any) -> "Traced":
+        names = [x.name if isinstance(x, Traced) else x for x in operands]
+        return Traced(self.graph, self.graph.op(kind, *names, **attributes))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> "Traced":
+        return self.op(_OPERATORS[ufunc.__name__], *map(_as_double, operands))
+
+    def __array_function__(self, function: Callable, _: Any, args: Any, kwargs: Any) -> "Traced":
+        if function is not np.hstack:
+            return NotImplemented
+        return self.op("Concat", *args[0], axis=1)
+
+    def __getitem__(self, index: tuple[slice, np.ndarray | None]) -> "Traced":
+        """`x[:, columns]` or `x[:, None]`."""
+        if index[1] is None:
+            return self.op("Unsqueeze", self, [1])
+        return self.op("Gather", self, index[1].astype(np.int64), axis=1)
+
+    def sum(self, axis: int, keepdims: bool = False) -> "Traced":
+        return self.op("ReduceSum", self, [axis], keepdims=int(keepdims))
+
+
+def clip(x: Array, low: np.ndarray | float, high: np.ndarray | float) -> Array:
+    """`np.clip`, with limits that may differ by column, which ONNX's own Clip does not allow."""
+    return np.minimum(np.maximum(x, low), high)
+
+
+def _as_double(operand: Any) -> Array:
+    return operand if isinstance(operand, Traced) else np.asarray(operand, dtype=float)
