@@ -177,7 +177,7 @@ def test_the_first_screen_labels_simulated_data_and_says_what_to_do(marked_up):
 def test_a_model_that_only_knows_its_sources_is_called_poor_and_can_be_refused(workspace):
     study = run_table(workspace, "sources", mixes(offsets=30), ["study"], release={"min_r2": 0.5})
     screen = first_screen(study)
-    for words in ("does poorly on an unseen source", "would seem good", "was not accepted"):
+    for words in ("does poorly on an unseen source", "Random rows held out", "was not accepted"):
         assert words in screen
 
 
