@@ -62,7 +62,7 @@ def draw(plot: Plot, *, simulated: bool = False) -> dict[str, Any]:
     ]
     data = [_merge({"hovertemplate": _hover(trace, plot)}, _plain(trace)) for trace in traces]
     legend = [str(trace.get("name")) for trace in traces if trace["showlegend"]]
-    layout = {
+    layout: dict[str, Any] = {
         "height": _HEIGHTS[plot.width] + _legend_overflow(legend, _LETTERS[plot.width]),
         "showlegend": len(legend) > 1,
         "xaxis": {"title": {"text": _wrap(plot.x, _LETTERS[plot.width])}},
