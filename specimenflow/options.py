@@ -1,6 +1,8 @@
 """The base of every typed block of settings."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from types import NoneType
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -16,15 +18,23 @@ class Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _check_keys(cls, given: Any) -> Any:
-        if given is None:  # a YAML section with nothing under it
-            return {}
-        if isinstance(given, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in given:
-                if key not in known:
-                    raise ValueError(f'"{key}" is not a setting. {suggest(str(key), known)}')
-        return given
+    def _as_typed(cls, given: Any) -> Any:
+        """Letter case does not matter in a key or a choice, and a blank value means the default."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        tidy: dict[str, Any] = {}
+        for typed, value in given.items():
+            if (key := _spelt(str(typed), fields)) not in fields:
+                raise ValueError(f'"{key}" is not a setting. {suggest(key, fields)}')
+            if key in tidy:
+                raise ValueError(f'"{key}" is given twice.')
+            kind = fields[key].annotation
+            if value is not None:
+                tidy[key] = _spelt(value, _choices(kind)) if isinstance(value, str) else value
+            elif NoneType in get_args(kind):
+                tidy[key] = None
+        return tidy
 
     @classmethod
     def parse(cls, given: Any, where: str) -> Self:
@@ -40,3 +50,13 @@ class Options(BaseModel):
                     reason += f", but it is {fault['input']!r}"
                 lines.append(f"{place}: {reason}")
             raise UserError("\n".join(lines)) from None
+
+
+def _spelt(word: str, known: Iterable[Any]) -> Any:
+    return next((each for each in known if str(each).lower() == word.lower()), word)
+
+
+def _choices(kind: Any) -> list[Any]:
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [choice for part in get_args(kind) for choice in _choices(part)]

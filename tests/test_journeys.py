@@ -100,7 +100,7 @@ def test_a_mistake_gets_a_message(lab, arguments, message):
     assert message in lab.sf(*arguments, ok=False).stderr
 
 
-def test_a_batch_in_psi_is_held_until_accepted(lab):
+def test_a_batch_in_psi_is_held_and_if_accepted_still_meets_the_limits(lab):
     batch = lab.simulated_mixes(8, seed=1)
     batch["strength (MPa)"] = (batch["strength (MPa)"] * 145.038).round()
     lab.drop("march.csv", batch)
@@ -108,5 +108,5 @@ def test_a_batch_in_psi_is_held_until_accepted(lab):
     assert "specimenflow accept mixes march.csv" in printed
     assert lab.json("models/mixes/card.json")["version"] == "v1.0.0"
     lab.sf("accept", "mixes", "march.csv")
-    lab.sf("stage", "validate", "mixes")
+    assert "above the limit" in lab.sf("stage", "validate", "mixes", ok=False).stderr
     assert lab.study("mixes").summary("validate")["counts"]["held"] == 0

@@ -127,7 +127,7 @@ def _write_contract(file: Path, contract: Contract) -> None:
 
 
 def _describe(contract: Contract) -> list[str]:
-    width = min(48, max(map(len, contract.columns)))
+    width = max(map(len, ["column", *contract.columns]))
     lines = [f"{'column':<{width}}  {'used as':<7}  {'role':<9}  unit"]
     for name, column in contract.columns.items():
         use = "group" if name in contract.group else "-"

@@ -17,7 +17,7 @@ from specimenflow.synthesis.settings import AugmentSettings, GenerateSettings
 class SnapshotSettings(Options):
     """A raw file must stay unchanged this long to count as fully copied."""
 
-    settle_seconds: float = Field(3, ge=0)
+    settle_seconds: float = Field(default=3, ge=0)
 
 
 class ReleaseSettings(Options):
@@ -27,8 +27,8 @@ class ReleaseSettings(Options):
     max_mae: float | None = None
     max_mape: float | None = None
     min_r2: float | None = None
-    min_coverage: float | None = Field(None, ge=0, le=1)
-    max_worsening: float = Field(0.2, ge=0)
+    min_coverage: float | None = Field(default=None, ge=0, le=1)
+    max_worsening: float = Field(default=0.2, ge=0)
 
 
 class ScheduleSettings(Options):

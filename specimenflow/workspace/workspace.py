@@ -82,6 +82,9 @@ def _with_defaults(given: Any, defaults: dict[str, Any]) -> Any:
     """Fill in missing keys, leaving anything malformed for the settings check to report."""
     given = {} if given is None else given
     if isinstance(given, dict):
+        # DVC looks keys up exactly, so one typed in capitals is respelt.
+        for typed in [key for key in given if key not in defaults and str(key).lower() in defaults]:
+            given.setdefault(typed.lower(), given.pop(typed))
         for key, default in defaults.items():
             if isinstance(default, dict):
                 given[key] = _with_defaults(given.get(key), default)

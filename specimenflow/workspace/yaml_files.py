@@ -13,7 +13,7 @@ from specimenflow.errors import UserError
 def _dialect() -> YAML:
     """YAML 1.2, as DVC reads it, keeping comments and order."""
     yaml = YAML()
-    yaml.width = 100
+    yaml.width = 1000  # a column's settings stay on one line
     yaml.indent(sequence=4, offset=2)
     return yaml
 

@@ -29,6 +29,16 @@ def test_a_mistake_is_named(workspace, settings, message):
         workspace(f"studies:\n  a: {settings}\n").study("a")
 
 
+def test_letter_case_and_blank_values_mean_what_was_intended(workspace):
+    made = workspace(
+        "studies:\n  a:\n    Split: {Method: HOLDOUT, folds: }\n    schedule: {cron: }\n"
+    )
+    made.declare()
+    settings = made.study("a").settings
+    assert (settings.split.method, settings.split.folds) == ("holdout", 5)
+    assert settings.schedule.cron is None
+
+
 def test_one_study_s_mistake_does_not_stop_another(workspace):
     made = workspace("studies:\n  a: {trian: 1}\n  b: {train: {seed: 4}}\n")
     assert made.study("b").settings.train.seed == 4
