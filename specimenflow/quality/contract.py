@@ -30,8 +30,20 @@ class Column(Options):
     absent: Literal["unknown", "zero"] = "unknown"
     required: bool = False
     formula: str | None = None
-    round: float | None = Field(None, gt=0)
+    round: float | None = Field(default=None, gt=0)
     input: bool | None = None
+
+    @model_validator(mode="after")
+    def _suits_its_type(self) -> Self:
+        if self.type == "category":
+            for key in ("min", "max", "formula"):
+                if getattr(self, key) is not None:
+                    raise ValueError(f"{key} applies only to numbers, but the type is category")
+        elif self.categories is not None:
+            raise ValueError("to list categories, add type: category")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max")
+        return self
 
     @property
     def is_input(self) -> bool:

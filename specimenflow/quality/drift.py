@@ -54,7 +54,8 @@ def check_drift(
     """Judge the new ones among `rows`, of which those marked `valid` meet the contract."""
     is_new, known = pd.Series(True, index=rows.index), rows.iloc[:0]
     if model and _same_reading(model.card.contract, contract):
-        is_new, known = ~_among(rows, model.rows, _content(contract, model.rows)), model.rows
+        known = model.rows.drop(columns=_redefined(model.card.contract, contract), errors="ignore")
+        is_new = ~_among(rows, known, _content(contract, known))
     elif model:
         # The accepted values are in other terms now, but the same rows can still be found.
         is_new = ~_among(rows, model.rows, [FILE, SHEET, ROW])
@@ -109,12 +110,18 @@ def score(model: "StoredModel", rows: pd.DataFrame) -> dict[str, Any]:
 def _same_reading(before: Contract, now: Contract) -> bool:
     """Whether the same files give the model the same numbers under both contracts."""
     reading = {"target", "read", "curves"}
-    return before.model_dump(include=reading) == now.model_dump(include=reading) and all(
-        name in now.columns
-        and now.columns[name].unit == before.columns[name].unit
-        and now.columns[name].type == before.columns[name].type
-        for name in [before.target, *before.raw_inputs]
-    )
+    used = {before.target, *before.raw_inputs}
+    alike = before.model_dump(include=reading) == now.model_dump(include=reading)
+    return alike and used.isdisjoint(_redefined(before, now))
+
+
+def _redefined(before: Contract, now: Contract) -> list[str]:
+    """The columns that have gone, or have another type or unit."""
+    return [
+        name
+        for name, old in before.columns.items()
+        if not (new := now.columns.get(name)) or (new.type, new.unit) != (old.type, old.unit)
+    ]
 
 
 def _content(contract: Contract, rows: pd.DataFrame) -> list[str]:

@@ -64,7 +64,7 @@ def _blanks_are_gaps(column: Found, recipe: list[Found]) -> bool:
     parts = [other.values for other in recipe if other.unit == column.unit]
     if column.dashes or not 0 < blank.mean() < 0.1 or len(parts) < 4:
         return False
-    total = sum(part.fillna(0).to_numpy() for part in parts)
+    total = np.nansum(parts, axis=0)
     shortfall = np.median(total[~blank]) - np.median(total[blank])
     return bool(shortfall > max(column.known[column.known > 0].median() / 2, 0.03 * total.mean()))
 

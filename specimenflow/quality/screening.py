@@ -1,5 +1,6 @@
 """Gives every ingested row one fate: kept, or left out for a stated reason."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from specimenflow.errors import UserError
 from specimenflow.origin import FILE, PROBLEM, ROW, SHEET, SPECIMEN, place
-from specimenflow.quality.contract import Contract
+from specimenflow.quality.contract import Contract, Exclusion
 from specimenflow.quality.schema import find_faults
 from specimenflow.quality.selection import describe, excluded_by, nearest_match, passes_filter
 from specimenflow.quality.wording import count, listed
@@ -54,27 +55,25 @@ class Screening:
         return int(moved.sum())
 
 
-def screen_rows(table: pd.DataFrame, contract: Contract, where: str) -> Screening:
-    """Apply exclusions, filters and the schema, in that order. `where` names the contract."""
+def screen_rows(
+    table: pd.DataFrame, contract: Contract, where: str, reading_notes: Sequence[str] = ()
+) -> Screening:
+    """Apply exclusions, filters and the schema, in that order. `where` names the contract.
+
+    Files and sheets excluded as a whole were never read; `reading_notes` give their reasons.
+    """
     stated = table.reset_index(drop=True)
     table = contract.derive(stated)
     fate = pd.Series("kept", index=table.index, dtype=object)
     screening = Screening(table, fate, table[PROBLEM].copy(), [], [], contract.models_whole_curve)
 
     for exclusion in contract.exclude:
-        matched = excluded_by(table, exclusion)
-        what, rows = describe(exclusion), screening.settle(matched, "excluded")
-        screening.left_out.append({"left out": what, "rows": rows, "reason": exclusion.reason})
-        if matched.any():
-            screening.notes.append(f"Excluded {what} ({count(rows, 'row')}): {exclusion.reason}")
-        else:
-            screening.notes.append(
-                f"The exclusion of {what} matches no row that was read. "
-                + nearest_match(table, exclusion)
-            )
+        _exclude(screening, exclusion, reading_notes)
     for text in contract.filters:
         rows = screening.settle(~passes_filter(table, text), "filtered")
-        screening.left_out.append({"left out": f"not ({text})", "rows": rows, "reason": "filter"})
+        screening.left_out.append(
+            {"left out": f"not ({text})", "rows": f"{rows:,}", "reason": "filter"}
+        )
         screening.notes.append(f'The filter "{text}" leaves out {count(rows, "row")}.')
 
     pending = table[contract.target].isna() & (table[PROBLEM] == "")
@@ -123,6 +122,20 @@ def stop_if_unusable(screening: Screening, most_quarantined: float, quarantine_f
         raise UserError(
             " ".join([f"No row is left to learn from ({fates or 'none read'}).", *screening.notes])
         )
+
+
+def _exclude(screening: Screening, exclusion: Exclusion, reading_notes: Sequence[str]) -> None:
+    what, matched = describe(exclusion), excluded_by(screening.table, exclusion)
+    rows = f"{screening.settle(matched, 'excluded'):,}"
+    is_whole = exclusion.row is None and exclusion.specimen is None
+    if matched.any():
+        screening.notes.append(f"Excluded {what}: {exclusion.reason}")
+    elif is_whole and any(note.endswith(exclusion.reason) for note in reading_notes):
+        rows = "all"
+    else:
+        hint = nearest_match(screening.table, exclusion)
+        screening.notes.append(f"The exclusion of {what} matches no row that was read. {hint}")
+    screening.left_out.append({"left out": what, "rows": rows, "reason": exclusion.reason})
 
 
 def _overruled(stated: pd.DataFrame, rows: pd.DataFrame, contract: Contract) -> list[str]:

@@ -89,7 +89,7 @@ class UnitCheck:
             if contract.columns[name].role == "set":
                 families.setdefault(contract.columns[name].unit, []).append(name)
         # Constituents change unit together, and their total varies far less than each of them.
-        watched = [(name,) for name in [contract.target, *numbers]]
+        watched: list[tuple[str, ...]] = [(name,) for name in [contract.target, *numbers]]
         watched += [
             tuple(names)
             for unit, names in families.items()
@@ -289,7 +289,7 @@ def _run(suspect: np.ndarray, silent: np.ndarray) -> np.ndarray:
     total = np.concatenate([[0], np.cumsum(votes)])
     end = int(np.argmax(total - np.minimum.accumulate(total)))
     start = int(np.flatnonzero(total[:end] == total[:end].min())[-1])
-    before, inside, after = (np.count_nonzero(part) for part in np.split(votes, [start, end]))
+    before, inside, after = (int(np.count_nonzero(part)) for part in np.split(votes, [start, end]))
     if inside > before + after:
         start = 0
     if after < min(inside, _FEWEST_IN_RUN):

@@ -43,9 +43,9 @@ def group_rows(rows: pd.DataFrame, contract: Contract) -> Grouping:
             f"({republished[0]['row']} repeats {republished[0]['repeats']}). "
             "A result and its copies are always on the same side of a split."
         )
-    passed_over = []
-    for held_out, labels, remarks in _candidates(rows, contract):
-        labels = _keep_together(labels, copies)
+    passed_over: list[str] = []
+    for held_out, separate, remarks in _candidates(rows, contract):
+        labels = _keep_together(separate, copies)
         sizes = pd.Series(labels).value_counts()
         if len(rows) - sizes.iloc[0] >= FEWEST_TRAINING_ROWS:
             if passed_over:
@@ -54,6 +54,8 @@ def group_rows(rows: pd.DataFrame, contract: Contract) -> Grouping:
                     f"belong to one. The figures are for unseen {held_out} and say nothing about "
                     f"other {passed_over[0]}, where errors will be larger."
                 )
+            if joined := sorted(set(labels) - set(separate)):
+                notes.append(f"Groups that share results count as one: {listed(joined)}.")
             return Grouping(labels, held_out, republished, notes + remarks)
         passed_over.append(held_out)
     raise UserError(

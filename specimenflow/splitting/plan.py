@@ -38,6 +38,10 @@ class SplitPlan:
 
 def plan_split(rows: pd.DataFrame, contract: Contract, settings: SplitSettings) -> SplitPlan:
     """Divide a study's validated rows as its settings say."""
+    if not contract.inputs:
+        raise UserError(
+            "The contract has no inputs. Give the columns to learn from the role set or condition."
+        )
     grouping = group_rows(rows, contract)
     tests, test_of_row = _one_row_a_test(rows, contract)
     groups = grouping.labels[first_rows(test_of_row)]

@@ -25,7 +25,8 @@ _MOST_ROWS_SHOWN = 100
 def run(study: Study) -> None:
     contract, settings = study.contract, study.settings.validation
     table = pd.read_parquet(study.output("ingest") / "table.parquet")
-    screening = screen_rows(table, contract, f"schemas/{study.name}.yaml")
+    reading_notes = study.summary("ingest")["notes"]
+    screening = screen_rows(table, contract, f"schemas/{study.name}.yaml", reading_notes)
     drift = check_drift(
         screening.rows("kept", "quarantined"),
         screening.fate == "kept",
@@ -68,9 +69,9 @@ def _hold(batch: Batch, screening: Screening, study: str) -> dict[str, Any]:
     first, last = batch.rows.loc[batch.held, ROW].agg(["min", "max"])
     rows = f"row {first}" if first == last else f"rows {first} to {last}"
     # The command must be safe to paste into any shell, so an odd file name gives way to the id.
-    file = batch.file if re.fullmatch(r"\w[\w./-]*", batch.file) else batch.id
-    if re.fullmatch(r"\w[\w./ ()-]*", batch.file) and file != batch.file:
-        file = f'"{batch.file}"'
+    file = batch.id
+    if re.fullmatch(r"\w[\w./ ()-]*", batch.file):
+        file = f'"{batch.file}"' if re.search("[ ()]", batch.file) else batch.file
     message = (
         f"Held back {batch.place}, {rows} (batch {batch.id}): {batch.reason}. Correct the values "
         "or the unit in the header. If they are right, run: "

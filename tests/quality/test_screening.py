@@ -61,6 +61,21 @@ def test_each_row_has_one_fate(mixes, contract):
 def test_an_exclusion_that_matches_nothing_says_so(mixes, contract):
     contract.exclude = [Exclusion(file="aa.csv", row=3, reason="cracked")]
     assert 'Did you mean "a.csv"?' in screen(mixes(), contract).notes[0]
+    contract.exclude = [Exclusion(file="old.csv", reason="superseded")]
+    assert screen_rows(mixes(), contract, "", ["old.csv is excluded: superseded"]).notes == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"min": 5, "max": 1}, "min is above max"),
+        ({"type": "category", "max": 1}, "max applies only to numbers"),
+        ({"categories": ["a"]}, "add type: category"),
+    ],
+)
+def test_a_column_that_contradicts_itself_is_refused(fields, message):
+    with pytest.raises(UserError, match=message):
+        Contract.parse({"target": "y", "columns": {"y": {"role": "measured", **fields}}}, "here")
 
 
 @pytest.mark.parametrize(

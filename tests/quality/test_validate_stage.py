@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,8 @@ import pytest
 
 from specimenflow.errors import UserError
 from specimenflow.models.regressor import Regressor
-from specimenflow.models.storage import pack, save
+from specimenflow.models.storage import pack, read_bundle, save
+from specimenflow.quality.contract import Column
 from specimenflow.stages import validate
 from specimenflow.workspace.settings import StudySettings
 from specimenflow.workspace.study import Study
@@ -20,6 +22,7 @@ class Bench:
         vars(self.study)["contract"] = contract
         for stage in ("ingest", "validate"):
             self.study.output(stage).mkdir(parents=True)
+        self.study.write_summary("ingest", {})
 
     def run(self, *tables):
         pd.concat(tables).to_parquet(self.study.output("ingest") / "table.parquet", index=False)
@@ -129,6 +132,15 @@ def test_a_new_unit_in_the_contract_holds_nothing_but_still_guards(
     contract.columns["strength"].unit, contract.columns["strength"].max = "psi", None
     old, good = (scaled(table, PSI, "strength") for table in (accepted, mixes(9, 1, "b.csv")))
     assert bench.held(old, good, mixes(9, 2, "mpa.csv")) == [("mpa.csv", 9)]
+
+
+def test_a_label_that_becomes_an_input_is_not_compared(bench, accepted, mixes, contract):
+    bundle = read_bundle(bench.study.accepted)
+    bundle.card.contract.columns["size"] = Column(role="label", type="category")
+    save(bench.study.accepted, replace(bundle, rows=bundle.rows.assign(size="10 mm")))
+    contract.columns["size"] = Column(role="set", unit="mm")
+    summary = bench.run(accepted.assign(size=10.0), mixes(9, 1, "b.csv").assign(size=20.0))
+    assert [row["rows"] for row in summary["tables"]["The version in use on new rows"]] == [9]
 
 
 def test_a_replaced_file_that_is_all_held_stops_with_the_remedy(bench, accepted):
