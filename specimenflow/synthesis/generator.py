@@ -1,5 +1,6 @@
 """Synthetic rows that keep a real table's zeros, distributions, correlations and contract."""
 
+import secrets
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def synthesize(
     for name in [target, *(contract.raw_inputs if contract else [])]:
         if name not in table:
             raise UserError(f'The table has no column "{name}". {suggest(name, names)}')
-    seed = np.random.SeedSequence().entropy if random_state is None else random_state
+    seed = secrets.randbits(32) if random_state is None else random_state
     settings = GenerateSettings.parse({"seed": seed, **options, "rows": rows}, "synthesize")
 
     real = table[table[target].notna()].reset_index(drop=True)
@@ -88,7 +89,7 @@ def make_rows(
     labeller = None
     if settings.targets == "model":
         limits = contract.columns[target]
-        labeller = Regressor(random_state=int(rng.integers(2**31)), bounds=(limits.min, limits.max))
+        labeller = Regressor(random_state=settings.seed, bounds=(limits.min, limits.max))
         labeller.fit(real[inputs], real[target], groups=groups)
 
     batches: list[pd.DataFrame] = []

@@ -16,6 +16,8 @@ from scipy.stats import norm, rankdata
 _CATEGORIES_ASKED_SINGLY = 8
 _MOST_LEVELS = 12
 _CORRELATION_ROUNDS = 12
+# SDV returns infinity for a draw far out in a tail.
+_FARTHEST_SCORE = 8
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class Questions:
         Choosing answers by rank weakens correlations, so the aim is corrected by what was missed
         (Cario and Nelson's NORTA); each move is the optimal transport between two Gaussians.
         """
-        scores = _standardise(scores)
+        scores = _standardise(scores.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE))
         wanted = _correlations(self._answers(self._real()))
         aim = _correlations(scores)
         root, inverse_root = _power(aim, 0.5), _power(aim, -0.5)

@@ -20,7 +20,7 @@ class GenerateSettings(Options):
     batch_size: int = Field(100, ge=2, multiple_of=2)
     width: int = Field(64, ge=1, le=2048)
     learning_rate: float = Field(5e-4, gt=0, le=0.01)
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**32)
 
 
 class AugmentSettings(Options):

@@ -15,6 +15,7 @@ def noise_for(questions, rows):
 def test_matching_restores_correlations_that_the_scores_lack(mixes):
     questions = Questions(mixes)
     noise = noise_for(questions, 2000)
+    noise[0, 0] = np.inf
 
     assert pair_scores(mixes, questions.rows(noise)).min() < 0.7
     assert pair_scores(mixes, questions.rows(questions.match_correlations(noise))).min() > 0.97
