@@ -18,8 +18,8 @@ class Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _as_typed(cls, given: Any) -> Any:
-        """Letter case does not matter in a key or a choice, and a blank value means the default."""
+    def _tidy_section(cls, given: Any) -> Any:
+        """Letter case does not matter in a key or a choice, and a blank is none or the default."""
         if not isinstance(given, dict):
             return {} if given is None else given
         fields = {field.alias or name: field for name, field in cls.model_fields.items()}
@@ -34,6 +34,8 @@ class Options(BaseModel):
                 tidy[key] = _spelt(value, _choices(kind)) if isinstance(value, str) else value
             elif NoneType in get_args(kind):
                 tidy[key] = None
+            elif get_origin(kind) is list:
+                tidy[key] = []
         return tidy
 
     @classmethod

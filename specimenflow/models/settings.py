@@ -35,7 +35,7 @@ class TrainSettings(Options):
     @field_validator("compare", mode="before")
     @classmethod
     def _as_typed(cls, given: Any) -> Any:
-        return given.replace(",", " ").split() if isinstance(given, str) else given or []
+        return given.replace(",", " ").split() if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _check_recipes(self) -> Self:
