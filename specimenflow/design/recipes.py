@@ -13,6 +13,7 @@ from specimenflow.errors import UserError
 
 # A search gathers at whatever edge it is given, and the domain's own is where errors are worst.
 _EDGE = 0.8
+_GENERATIONS = 60
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def find_recipes(
 
 
 def explore(
-    search: Search, candidates: pd.DataFrame | None, seed: int, generations: int = 30
+    search: Search, candidates: pd.DataFrame | None, seed: int, generations: int = _GENERATIONS
 ) -> Trials:
     """Judge the user's candidates or search for recipes, and refuse if none can be used."""
     if candidates is None:

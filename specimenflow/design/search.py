@@ -61,12 +61,12 @@ class Search:
         self._edge, self._hopeful = edge, hopeful
         self._check_axis()
 
-    def run(self, seed: int, generations: int = 30) -> Trials:
+    def run(self, seed: int, generations: int) -> Trials:
         """Start from the tested recipes, and keep varying the best."""
         rng = np.random.default_rng(seed)
         brood = 250
         if self.studies.axes:  # a curve costs a hundred predictions, but has few factors
-            brood, generations = 50, generations // 2
+            brood, generations = 50, min(generations, 15)
         trials = self.judge(self.space.repair(self.space.starts))
         seen = set(pd.util.hash_pandas_object(trials.recipes, index=False))
         for _ in range(generations if self.space.dimensions else 0):
