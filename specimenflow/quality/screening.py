@@ -88,15 +88,21 @@ def screen_rows(
         reasons = screening.reason.where((screening.reason != "") & (fate == "kept"))
         first = reasons.groupby(table[SPECIMEN], dropna=False).transform("first")
         screening.reason = first.where(first.notna(), "")
-    if rows := screening.settle(screening.reason != "", "quarantined"):
-        label, row = next(screening.rows("quarantined").iterrows())
-        screening.notes.append(
-            f"Quarantined {count(rows, 'row')}, starting with {place(row)}: "
-            f"{screening.reason[label]}."
-        )
+    screening.settle(screening.reason != "", "quarantined")
     screening.notes += _overruled(stated, screening.rows("kept"), contract)
     screening.notes += _varying_but_unused(screening.rows("kept"), contract)
     return screening
+
+
+def quarantine_notes(screening: Screening) -> list[str]:
+    """How many rows are quarantined, and the first of them. Ask once batches have been held."""
+    rows = screening.entries("quarantined")
+    noun = "specimen" if screening.rows_are_points else "row"
+    return [
+        f"Quarantined {count(len(rows), noun)}, starting with {place(row)}: "
+        f"{screening.reason[label]}."
+        for label, row in rows.head(1).iterrows()
+    ]
 
 
 def stop_if_unusable(screening: Screening, most_quarantined: float, quarantine_file: str) -> None:

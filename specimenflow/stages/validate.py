@@ -10,7 +10,12 @@ from specimenflow.origin import ROW, place
 from specimenflow.quality.data_docs import render_data_docs
 from specimenflow.quality.drift import Batch, Drift, check_drift, score
 from specimenflow.quality.expectations import BatchChecker, Outcome
-from specimenflow.quality.screening import Screening, screen_rows, stop_if_unusable
+from specimenflow.quality.screening import (
+    Screening,
+    quarantine_notes,
+    screen_rows,
+    stop_if_unusable,
+)
 from specimenflow.quality.wording import count
 from specimenflow.spreadsheet import write_csv
 from specimenflow.workspace.study import Study
@@ -35,6 +40,7 @@ def run(study: Study) -> None:
         settings.accepted_batches,
     )
     held = [_hold(batch, screening, study.name) for batch in drift.batches if len(batch.held)]
+    screening.notes += quarantine_notes(screening)
     kept = screening.rows("kept")
     scores = _score_new_rows(drift, kept, screening.notes)
     outcomes = _check_batches(BatchChecker(contract), drift, kept, screening.notes)

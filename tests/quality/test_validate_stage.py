@@ -61,6 +61,7 @@ def test_a_psi_batch_is_held_whole_and_blocks_nothing(bench, accepted, mixes):
     assert (held["file"], held["rows"]) == ("us.csv", 30)
     assert summary["counts"]["kept"] == 50
     assert summary["counts"]["quarantined"] == 0
+    assert "Quarantined" not in " ".join(summary["notes"])
     for part in ("us.csv", held["batch"], "in psi", "specimenflow accept mixes us.csv"):
         assert part in summary["notes"][0]
     [scored] = summary["tables"]["The version in use on new rows"]
@@ -113,8 +114,9 @@ def test_rows_appended_to_an_old_file_are_a_batch_and_later_good_ones_pass(bench
 def test_one_slip_of_the_pen_is_quarantined_not_held(bench, accepted, mixes):
     new = mixes(12, 1, "b.csv")
     new.loc[5, "strength"] *= 100
-    counts = bench.run(accepted, new)["counts"]
-    assert (counts["held"], counts["quarantined"]) == (0, 1)
+    summary = bench.run(accepted, new)
+    assert (summary["counts"]["held"], summary["counts"]["quarantined"]) == (0, 1)
+    assert "Quarantined 1 row, starting with b.csv, row 7" in summary["notes"][0]
 
 
 def test_an_accepted_id_lets_that_batch_in_and_no_other(bench, accepted, mixes):
