@@ -6,6 +6,7 @@ import re
 BASELINES = {"mean": "the mean", "linear": "a linear model", "forest": "a random forest"}
 UNDEFINED = "–"
 SOURCES = "sources"
+_MIX_COLUMN = re.compile(r"values of mix(ture)?[ _.]*(name|id|no|number|code)?\.?", re.IGNORECASE)
 _SOURCE_COLUMN = re.compile(
     r"(?<![a-z])(stud(y|ies)|sources?|papers?|refs?|references?|doi|authors?|labs?|laboratory"
     r"|publications?|articles?|citations?)(?![a-z])",
@@ -90,10 +91,14 @@ def joined(items: list[str], last: str = "and") -> str:
 
 
 def name_groups(held_out: str) -> str:
-    """Call groups sources if the columns that define them name a paper or a lab.
+    """Call groups sources or mixes if the columns that define them say so.
 
-    >>> name_groups("values of study"), name_groups("values of batch"), name_groups("mixes")
-    ('sources', 'values of batch', 'mixes')
+    >>> [name_groups(f"values of {name}") for name in ("SourceRef", "Mix Name", "batch")]
+    ['sources', 'mixes', 'values of batch']
     """
-    is_source = held_out.startswith("values of ") and _SOURCE_COLUMN.search(held_out)
-    return SOURCES if is_source else held_out
+    if not held_out.startswith("values of "):
+        return held_out
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", held_out)
+    if _SOURCE_COLUMN.search(words):
+        return SOURCES
+    return "mixes" if _MIX_COLUMN.fullmatch(words) else held_out

@@ -55,7 +55,7 @@ def run(study: Study) -> None:
         groups=tested["group"].nunique(),
         models=compare_models(predictions[predictions["scheme"] == "held-out"], model),
         random_rows=compare_models(predictions[predictions["scheme"] == "random-rows"], model),
-        breakdown=break_down(tested, _divisions(study, tested, rows, held_out)),
+        breakdown=break_down(tested, _divisions(study, tested, rows)),
         suspects=(
             pd.DataFrame()  # nobody types the points of a curve
             if study.contract.models_whole_curve
@@ -82,11 +82,9 @@ def read_findings(study: Study) -> Findings:
     return Findings(**{name: summary[name] for name in _FACTS}, **tables)
 
 
-def _divisions(
-    study: Study, tested: pd.DataFrame, rows: pd.DataFrame, held_out: str
-) -> dict[str, pd.Series]:
+def _divisions(study: Study, tested: pd.DataFrame, rows: pd.DataFrame) -> dict[str, pd.Series]:
     divisions = {"range": ranges_of(tested["observed"]), "partition": tested["partition"]}
-    if held_out not in _UNNAMED_GROUPS:
+    if study.summary("split")["held_out"] not in _UNNAMED_GROUPS:
         divisions["group"] = tested["group"]
     if not study.contract.curves:
         divisions["file"] = tested["row"].map(rows[FILE])

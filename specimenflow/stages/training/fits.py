@@ -1,5 +1,6 @@
 """One model fitted on one partition's training side, and scored on its test rows."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from specimenflow.errors import UserError
+from specimenflow.models.conformal import FewGroupsWarning
 from specimenflow.models.networks.settings import RECIPES
 from specimenflow.models.registry import make_model
 from specimenflow.models.settings import TrainSettings
@@ -98,7 +100,9 @@ def _fit_and_score(fit: Fit) -> Outcome:
         lower = upper = np.nan
         # A net's interval costs more than the net, and nobody reads it for random rows.
         if fit.model not in RECIPES or partition.scheme == "held-out":
-            lower, upper = model.predict_interval(X_test, level=settings.level)
+            # The candidate's card gives this caution once, in place of every fold.
+            with warnings.catch_warnings(action="ignore", category=FewGroupsWarning):
+                lower, upper = model.predict_interval(X_test, level=settings.level)
         where = {"model": fit.model, "scheme": partition.scheme, "partition": partition.name}
         values = {"observed": y_test, "prediction": model.predict(X_test)}
         predictions = pd.DataFrame(
