@@ -19,6 +19,10 @@ _LEVELS = np.concatenate([np.arange(199) / 200, [0.995, 0.998, 0.999, 0.9999]])
 _TAIL_DEGREES = 4
 
 
+class FewGroupsWarning(UserWarning):
+    """Too few independent rows or groups stand behind the interval level asked for."""
+
+
 def physical_bounds(y: np.ndarray, bounds: Bounds | None) -> tuple[float, float]:
     """The target's limits. Unless told otherwise, one never seen negative cannot be negative."""
     low, high = bounds or (None, None)

@@ -1,7 +1,7 @@
 """Turns a table of numbers, categories and blanks into the matrix that models learn from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Number
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specimenflow.errors import UserError
+from specimenflow.models.blanks import MOST_COLUMNS, BlankEstimates
 
 if TYPE_CHECKING:
     from specimenflow.models.graph import Graph
@@ -24,15 +25,17 @@ MAX_CATEGORIES = 40
 class Encoder:
     """Numbers in their own units, then a flag for each number seen blank, then one-hot categories.
 
-    A blank number becomes the training median. A blank or unseen category is all zeros.
+    A blank number becomes the training median or, with `estimate_blanks`, an estimate from the
+    rest of its row. A blank or unseen category is all zeros.
     """
 
     medians: dict[str, float]
     seen_blank: list[str]
     categories: dict[str, list[str]]
+    estimates: BlankEstimates | None = None
 
     @classmethod
-    def fit(cls, table: pd.DataFrame) -> Self:
+    def fit(cls, table: pd.DataFrame, *, estimate_blanks: bool = False) -> Self:
         medians, seen_blank, categories = {}, [], {}
         for name, column in table.items():
             if _holds_categories(column):
@@ -45,7 +48,10 @@ class Encoder:
             medians[name] = float(np.median(known)) if len(known) else 0.0
             if 0 < len(known) < len(values):
                 seen_blank.append(name)
-        return cls(medians, seen_blank, categories)
+        encoder = cls(medians, seen_blank, categories)
+        if estimate_blanks and 1 < len(medians) <= MOST_COLUMNS:
+            return replace(encoder, estimates=BlankEstimates.fit(*encoder._numbers(table)))
+        return encoder
 
     @property
     def sources(self) -> list[str]:
@@ -59,9 +65,8 @@ class Encoder:
         return np.arange(len(self.sources)) < len(self.medians)
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
-        numbers = {name: _as_numbers(table[name]) for name in self.medians}
-        parts = [np.where(np.isnan(x), self.medians[name], x) for name, x in numbers.items()]
-        parts += [np.isnan(numbers[name]) for name in self.seen_blank]
+        x, blank = self._numbers(table)
+        parts = [self.estimates.fill(x, blank) if self.estimates else x, blank[:, self._flagged]]
         for name, levels in self.categories.items():
             codes = pd.Index(levels).get_indexer(_as_text(table[name]))
             parts.append(codes[:, None] == np.arange(len(levels)))
@@ -76,15 +81,31 @@ class Encoder:
         def as_double(flags: str) -> str:
             return graph.op("CastLike", flags, 0.0)
 
-        numbers = {name: upright(columns[name]) for name in self.medians}
-        blank = {name: graph.op("IsNaN", x) for name, x in numbers.items()}
-        parts = [graph.op("Where", blank[n], self.medians[n], x) for n, x in numbers.items()]
-        parts += [as_double(blank[name]) for name in self.seen_blank]
+        parts = []
+        if self.medians:
+            x = graph.op("Concat", *(upright(columns[name]) for name in self.medians), axis=1)
+            blank = graph.op("IsNaN", x)
+            x = graph.op("Where", blank, list(self.medians.values()), x)
+            parts.append(self.estimates.to_graph(graph, x, blank) if self.estimates else x)
+            if self.seen_blank:
+                parts.append(as_double(graph.op("Gather", blank, self._flagged, axis=1)))
         for name, levels in self.categories.items():
             if levels:
                 matches = graph.op("Equal", upright(columns[name]), np.array(levels, dtype=object))
                 parts.append(as_double(matches))
         return graph.op("Concat", *parts, axis=1)
+
+    @property
+    def _flagged(self) -> np.ndarray:
+        return np.flatnonzero([name in self.seen_blank for name in self.medians])
+
+    def _numbers(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The numeric columns with medians for blanks, and where the blanks were."""
+        x = np.empty((len(table), len(self.medians)))
+        for position, name in enumerate(self.medians):
+            x[:, position] = _as_numbers(table[name])
+        blank = np.isnan(x)
+        return np.where(blank, list(self.medians.values()), x), blank
 
 
 class TableRegressor(RegressorMixin, BaseEstimator):
@@ -99,13 +120,13 @@ class TableRegressor(RegressorMixin, BaseEstimator):
         return tags
 
     def _encode_training(
-        self, X: Any, y: Any, groups: Any = None
+        self, X: Any, y: Any, groups: Any = None, *, estimate_blanks: bool = False
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Fit `encoder_`. Return the matrix, the target, and each row's group as 0, 1, 2..."""
         table = self._table(X, y, reset=True)
         target = check_target(y)
         check_consistent_length(table, target, groups)
-        self.encoder_ = Encoder.fit(table)
+        self.encoder_ = Encoder.fit(table, estimate_blanks=estimate_blanks)
         if not self.encoder_.sources:
             raise UserError("Every input is blank, so there is nothing to learn from.")
         return self.encoder_.transform(table), target, number_groups(groups, len(target))

@@ -16,7 +16,7 @@ from specimenflow.evaluation.domain import Domain
 from specimenflow.models.blend.ensemble import Average, Blend
 from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
 from specimenflow.models.blend.tracing import Traced
-from specimenflow.models.conformal import Bounds, Calibration, physical_bounds
+from specimenflow.models.conformal import Bounds, Calibration, FewGroupsWarning, physical_bounds
 from specimenflow.models.encoding import TableRegressor, check_target
 from specimenflow.models.synthetic import Synthetic
 
@@ -59,7 +59,8 @@ class Regressor(TableRegressor):
         Name `groups` (mixes, specimens, source papers) if rows come in families: intervals are
         then those for a family never tested. `synthetic` rows are mixed into the trees.
         """
-        x, y, groups = self._encode_training(X, y, groups)
+        with _one_thread():
+            x, y, groups = self._encode_training(X, y, groups, estimate_blanks=True)
         bounds, self.notes_ = physical_bounds(y, self.bounds), []
         if len(y) > 1 and groups.max() == 0:
             groups = np.arange(len(y))
@@ -96,7 +97,7 @@ class Regressor(TableRegressor):
         prediction, doubt = self._in_chunks(X, lambda x: self.blend_.predict_with_doubt(x))
         limits = self.calibration_.interval(prediction, level, doubt)
         for note in self.calibration_.notes(level):
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(note, FewGroupsWarning, stacklevel=2)
         return limits
 
     def in_domain(self, X: Any) -> np.ndarray:
@@ -125,9 +126,9 @@ class Regressor(TableRegressor):
         return Rows(x, y, np.full(len(y), -1), np.full(len(y), synthetic.weight))
 
     def _in_chunks(self, X: Any, predict: Callable[[np.ndarray], Any]) -> np.ndarray:
-        x = self._encode(X)[:, self.varying_]
-        starts = range(0, len(x), _ROWS_AT_A_TIME)
         with _one_thread():
+            x = self._encode(X)[:, self.varying_]
+            starts = range(0, len(x), _ROWS_AT_A_TIME)
             return np.hstack([predict(x[start : start + _ROWS_AT_A_TIME]) for start in starts])
 
 

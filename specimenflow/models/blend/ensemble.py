@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from specimenflow.models.blend.doubt import Doubt
 from specimenflow.models.blend.evidence import Prior
 from specimenflow.models.blend.nets import Nets
-from specimenflow.models.blend.process import Design, GaussianProcess
+from specimenflow.models.blend.process import SEARCH_ROWS, Design, GaussianProcess
 from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
 from specimenflow.models.blend.tracing import Array
 from specimenflow.models.blend.trees import Boosting, Forest, TreesOnTrend, telling_columns
@@ -25,10 +25,10 @@ _RATIOS = Design(
     averaged=True,
 )
 _PRIOR_WEIGHTS = {"sharp process": 4, "ratio process": 3, "forest": 2, "boosting": 1, "nets": 0.7}
-# The prior weights count for as much as this many independent rows.
+# The prior weights count for this many independent rows, and fade quickly beyond that.
 _PRIOR_ROWS = 400
 # A process chose its kernel with the held-out rows in view, so its errors on them look too small.
-_PROCESS_OPTIMISM = 1.2
+_PROCESS_OPTIMISM = 0.2
 _SMALLEST_WEIGHT = 0.02
 _PROCESS_COLUMNS = 40
 
@@ -99,18 +99,15 @@ class Average:
 def _weigh(members: dict[str, Member], rows: Rows) -> dict[str, float]:
     """Least held-out error, with a pull to the prior that only a clear winner or many rows undo."""
     prior = np.array([_PRIOR_WEIGHTS[name] for name in members]) / sum(_PRIOR_WEIGHTS.values())
-    errors = np.column_stack(
-        [
-            (member.held_out - rows.y)
-            * (_PROCESS_OPTIMISM if isinstance(member, GaussianProcess) else 1)
-            for member in members.values()
-        ]
-    )
+    optimism = 1 + _PROCESS_OPTIMISM * min(SEARCH_ROWS / len(rows), 1)
+    errors = np.column_stack([member.held_out - rows.y for member in members.values()])
+    errors[:, [isinstance(member, GaussianProcess) for member in members.values()]] *= optimism
     errors *= np.sqrt(rows.weights)[:, None]
     sizes = np.linalg.norm(errors, axis=0)
     if sizes.min() > 0:
         independent_rows = np.sqrt(len(rows) * len(np.unique(rows.groups)))
-        pull = np.sqrt(_PRIOR_ROWS / (independent_rows * prior * len(prior)))
+        scarcity = _PRIOR_ROWS / independent_rows
+        pull = np.sqrt(min(scarcity, scarcity**3) / (prior * len(prior)))
         # The last equation makes the weights add up to one.
         system = np.vstack([errors / sizes.min(), np.diag(pull), np.full(len(prior), 1e3)])
         found = nnls(system, np.r_[np.zeros(len(rows)), pull * prior, 1e3])[0]

@@ -93,11 +93,12 @@ class TreesOnTrend:
     ) -> None:
         self._kind, self._seed = kind, int(rng.integers(2**31))
         self._inputs, self._scale = Unskewed(rows.x), PowerScale(rows.y, 0.5)
-        held_out = np.zeros(len(rows))
+        judged = rows.x[:JUDGED_ROWS]
+        self.held_out = np.zeros(len(judged))
         for held in folds:
             self._fit(rows[~held], final=False)
-            held_out[held] = self.predict(rows.x[held])
-        self.held_out = held_out[:JUDGED_ROWS]
+            if (asked := held[:JUDGED_ROWS]).any():
+                self.held_out[asked] = self.predict(judged[asked])
         self._fit(rows if synthetic is None else rows + synthetic, final=True)
 
     def _fit(self, rows: Rows, *, final: bool) -> None:
