@@ -39,4 +39,4 @@ def accept(study: str, file: str | None = None, /) -> None:
     with workspace.editing("params.yaml") as params:
         accepted = params["studies"][study]["validate"]["accepted_batches"]
         accepted.extend(batch for batch in batches if batch not in accepted)
-    log.info("%s is accepted. The next run will train on it.", name)
+    log.info("%s is accepted. The next run will use its rows that meet the contract.", name)

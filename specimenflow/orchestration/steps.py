@@ -60,7 +60,8 @@ def update_stage(study: str, stage: str, then: Callable[[Study], None] | None = 
 
 def chain(study: str, tasks: list[Any]) -> State:
     """Run tasks in order, each waiting for the one before, and stop at the first that fails."""
-    step, done = "settings", []
+    step = "settings"
+    done: list[State] = []
     try:
         workspace = Workspace.find()
         with study_run(workspace, study), _workers(workspace.params.cluster):

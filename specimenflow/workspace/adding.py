@@ -119,11 +119,11 @@ def _draft(folder: Path, drafting: Drafting) -> tuple[Contract, list[str]]:
 
 
 def _write_contract(file: Path, contract: Contract) -> None:
-    content = {"format": contract.format} | contract.model_dump(mode="json", exclude_defaults=True)
+    content = contract.model_dump(mode="json", exclude_defaults=True)
     for name, column in content["columns"].items():
         content["columns"][name] = one_line = CommentedMap(column)
         one_line.fa.set_flow_style()
-    write_yaml(file, content)
+    write_yaml(file, {"format": contract.format, **content})
 
 
 def _describe(contract: Contract) -> list[str]:

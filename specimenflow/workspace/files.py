@@ -8,8 +8,8 @@ from pathlib import Path
 from specimenflow.progress import log
 
 # Kept in step with .dvcignore, so that such files do not make a stage stale either.
-_LITTER = (".*", "~$*", "*.crdownload", "*.filepart", "*.part", "*.partial", "*.tmp")
-_LITTER += ("Thumbs.db", "desktop.ini")
+_LITTER = [".*", "~$*", "*.crdownload", "*.filepart", "*.part", "*.partial", "*.tmp"]
+_LITTER += ["Thumbs.db", "desktop.ini"]
 
 
 def list_files(folder: Path) -> list[str]:
