@@ -32,7 +32,7 @@ studies:
     augment:
       enabled: false
       use: pretrain
-      weight: 0.5
+      weight: 0.1
       on_failure: continue
       compare:
         - 200
@@ -117,7 +117,7 @@ studies:
     augment:
       enabled: false
       use: pretrain
-      weight: 0.5
+      weight: 0.1
       on_failure: continue
       compare:
         - 200
@@ -187,7 +187,7 @@ studies:
     augment:
       enabled: false
       use: pretrain
-      weight: 0.5
+      weight: 0.1
       on_failure: continue
       compare:
         - 200
