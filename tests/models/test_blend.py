@@ -37,8 +37,8 @@ def test_held_out_closed_forms_match_forgetting_the_group(rows, evidence, monkey
     settings = evidence.settings(np.zeros(len(evidence.names)))
     kernel, columns = Kernel(evidence.inputs, settings, rows.x), np.arange(4)
     mean, variance = (
-        process._Mean(kernel, rows, 1e-9),
-        process.Variance(kernel, rows, columns, 1e-9),
+        process._Mean(kernel, rows),
+        process.Variance(kernel, rows, columns),
     )
 
     held = rows.groups == 3
@@ -51,9 +51,9 @@ def test_held_out_closed_forms_match_forgetting_the_group(rows, evidence, monkey
     cross = kernel.covariance(new, known)
     reach = np.linalg.solve(covariance, cross.T).T
     scores = reach @ target_scale(rows.y, settings)(rest.y)
-    np.testing.assert_allclose(mean.held_out[held], mean._restore(scores), rtol=1e-6)
+    np.testing.assert_allclose(mean.held_out[held], mean._restore(scores), rtol=1e-4)
     left = kernel.variance(new) - np.sum(reach * cross, axis=1)
-    np.testing.assert_allclose(variance.held_out[held], left, rtol=1e-6)
+    np.testing.assert_allclose(variance.held_out[held], left, rtol=1e-4)
 
 
 def test_nets_learn_a_ratio_and_judge_it_on_rows_left_out():

@@ -11,7 +11,7 @@ from specimenflow.models.blend.nets import Nets
 from specimenflow.models.blend.process import SEARCH_ROWS, Design, GaussianProcess
 from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
 from specimenflow.models.blend.tracing import Array
-from specimenflow.models.blend.trees import Boosting, Forest, TreesOnTrend, telling_columns
+from specimenflow.models.blend.trees import Boosting, Forest, Trees, telling_columns
 from specimenflow.models.conformal import held_out_folds
 
 _SHARP = Design(
@@ -24,11 +24,13 @@ _RATIOS = Design(
     steps=45,
     averaged=True,
 )
-_PRIOR_WEIGHTS = {"sharp process": 4, "ratio process": 3, "forest": 2, "boosting": 1, "nets": 0.7}
+_PRIOR_WEIGHTS = {"sharp process": 4, "ratio process": 3, "forest": 2, "boosting": 1.3, "nets": 1}
 # The prior weights count for this many independent rows, and fade quickly beyond that.
 _PRIOR_ROWS = 400
 # A process chose its kernel with the held-out rows in view, so its errors on them look too small.
 _PROCESS_OPTIMISM = 0.2
+# A member with this many times the best one's error starts to lose its prior weight.
+_OUTCLASSED = 2
 _SMALLEST_WEIGHT = 0.02
 _PROCESS_COLUMNS = 40
 
@@ -50,8 +52,8 @@ class Blend:
         members: dict[str, Member] = {
             "sharp process": sharp,
             "ratio process": GaussianProcess(_RATIOS, rows, columns, rng),
-            "forest": TreesOnTrend(Forest, rows, folds, rng, synthetic),
-            "boosting": TreesOnTrend(Boosting, rows, folds, rng, synthetic),
+            "forest": Trees(Forest, rows, folds, rng, synthetic),
+            "boosting": Trees(Boosting, rows, folds, rng, synthetic),
             "nets": Nets(rows, folds, rng),
         }
         judged = rows[:JUDGED_ROWS]
@@ -105,6 +107,8 @@ def _weigh(members: dict[str, Member], rows: Rows) -> dict[str, float]:
     errors *= np.sqrt(rows.weights)[:, None]
     sizes = np.linalg.norm(errors, axis=0)
     if sizes.min() > 0:
+        prior *= np.minimum(_OUTCLASSED * sizes.min() / sizes, 1) ** 3
+        prior /= prior.sum()
         independent_rows = np.sqrt(len(rows) * len(np.unique(rows.groups)))
         scarcity = _PRIOR_ROWS / independent_rows
         pull = np.sqrt(min(scarcity, scarcity**3) / (prior * len(prior)))

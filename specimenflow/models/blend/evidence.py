@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
-from specimenflow.models.blend.kernel import Inputs, Kernel, Points, Settings, squared_distances
+from specimenflow.models.blend.kernel import Inputs, Kernel, Points, Settings
+from specimenflow.models.blend.matrices import Matrices, invert
 from specimenflow.models.blend.scales import PowerScale
 
 # Each row's noise has its own size, with the prior that makes errors Student's t.
 _NOISE_DEGREES = 4
-# Single precision halves the time of a large search, but needs a higher floor under the noise.
-_SINGLE_PRECISION_ROWS = 300
+# Single precision halves the time, but will do only while the noise hides its rounding errors.
+_SINGLE_PRECISION_ROWS, _SINGLE_PRECISION_NOISE = 200, 2e-3
 _POWERS = (0.05, 1.25)
 
 
@@ -62,24 +62,6 @@ def same_group_pairs(groups: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.nonzero(groups[:, None] == groups)
 
 
-def invert(
-    covariance: np.ndarray, floor: float, y: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the inverse's lower triangle, the inverse times `y`, and half the log determinant."""
-    while True:
-        padded = covariance.T.copy(order="F")
-        padded[np.diag_indices(len(y))] += floor
-        factor, failed = lapack.dpotrf(padded, lower=True, overwrite_a=True)
-        if not failed:
-            break
-        if not np.isfinite(floor):
-            raise np.linalg.LinAlgError("The covariance is not finite.")
-        floor *= 10
-    weights = lapack.dpotrs(factor, y, lower=True)[0]
-    half_log_determinant = np.log(factor.diagonal()).sum()
-    return lapack.dpotri(factor, lower=True, overwrite_c=True)[0], weights, half_log_determinant
-
-
 class Evidence:
     """The negative log posterior, as a function of the settings' distances from the prior."""
 
@@ -98,8 +80,7 @@ class Evidence:
         self._step = np.where(self.names == "row_noise", doubt, np.minimum(doubt, 1))
         self.prior_spread = np.maximum(doubt, 1)
         self._ends = np.cumsum([mean.size for mean, _ in self._normals.values()])
-        single = len(y) > _SINGLE_PRECISION_ROWS
-        self._dtype, self.noise_floor = (np.float32, 1e-4) if single else (np.float64, 1e-6)
+        self._spaces = {kind: Matrices(len(y), kind) for kind in (np.float32, np.float64)}
 
     def settings(self, position: np.ndarray) -> Settings:
         values = np.split(self._mean + position * self._step, self._ends[:-1])
@@ -120,28 +101,28 @@ class Evidence:
 
     def _misfit(self, kernel: Kernel) -> tuple[float, dict[str, np.ndarray]]:
         """The negative log marginal likelihood and its derivative by each setting."""
-        size, pairs, dtype = kernel.size, self._pairs, self._dtype
+        size, pairs = kernel.size, self._pairs
         points, scale = kernel.place(self.x), target_scale(self.y, kernel.settings)
         scores, rows = scale(self.y), len(self.y)
-        smooth, smooth_fall, rough = _correlations(points, dtype)
-        local = smooth * size["smooth"].item() + rough * size["rough"].item()
-        local[pairs] += size["group"][0] + size["group"][1] * rough[pairs]
-        swells = np.outer(points.swell.astype(dtype), points.swell.astype(dtype))
         noise = size["noise"] * size["row_noise"] * points.swell**2
-        covariance = points.trend @ points.trend.T.copy()
-        covariance += local * swells
+        single = rows > _SINGLE_PRECISION_ROWS and np.median(noise) > _SINGLE_PRECISION_NOISE
+        space = self._spaces[np.float32 if single else np.float64]
+        smooth, smooth_fall, rough = space.correlations(points)
+        local = np.multiply(smooth, size["smooth"].item(), out=space.local)
+        local += np.multiply(rough, size["rough"].item(), out=space.scratch)
+        local[pairs] += size["group"][0] + size["group"][1] * rough[pairs]
+        covariance = space.product(points.trend, points.trend.T, space.covariance)
+        covariance += space.swollen(local, points.swell, space.scratch)
         covariance[np.diag_indices(rows)] += noise
-        lower, weights, half_log_determinant = invert(covariance, self.noise_floor, scores)
+        inverse, weights, half_log_determinant = invert(covariance, scores, space.scratch)
         loss = scores @ weights / 2 + half_log_determinant + rows * np.log(scale.standard.spread)
 
         # Twice the derivative by the covariance (Rasmussen and Williams 2006, equation 5.9).
-        by_covariance = lower.astype(dtype, copy=False)
-        by_covariance = by_covariance.T + by_covariance
-        by_covariance[np.diag_indices(rows)] /= 2
-        by_covariance -= np.outer(weights.astype(dtype), weights.astype(dtype))
+        by_covariance = inverse
+        by_covariance -= np.outer(weights, weights, out=space.scratch)
         by_noise = noise * by_covariance.diagonal() / 2
-        by_trend = by_covariance @ points.trend.astype(dtype)
-        by_local = np.multiply(by_covariance, swells, out=swells)
+        by_trend = by_covariance @ points.trend.astype(inverse.dtype)
+        by_local = space.swollen(by_covariance, points.swell, by_covariance)
         by_swell = np.einsum("ij,ij->i", by_local, local) + 2 * by_noise
         slopes = {
             "smooth": size["smooth"] * np.vdot(by_local, smooth) / 2,
@@ -181,23 +162,6 @@ class Evidence:
             "rough_rate": np.bincount(source, np.sum(by.rough * points.rough, axis=0)),
             "swell": by.swell @ features,
         }
-
-
-def _correlations(points: Points, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`Kernel.surfaces` done in place, with the smooth one's fall by half the squared distance."""
-    squared = squared_distances(points.smooth, points.smooth).astype(dtype, copy=False)
-    # The limits keep clear of subnormal numbers, which are a hundred times slower.
-    np.clip(squared, 0, 900, out=squared)
-    fall = np.sqrt(squared)
-    decay = np.exp(-fall)
-    fall += 1
-    fall *= decay
-    smooth = np.multiply(squared, decay, out=squared)
-    smooth *= 1 / 3
-    smooth += fall
-    fall *= 1 / 3
-    rough = squared_distances(points.rough, points.rough, times=-0.5).astype(dtype, copy=False)
-    return smooth, fall, np.exp(np.clip(rough, -30, 0, out=rough), out=rough)
 
 
 def _by_place(by_local: np.ndarray, fall: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -77,10 +77,10 @@ class Kernel:
 
     def surfaces(self, new: Points, known: Points) -> tuple[Array, Array]:
         """The correlations of the smooth surface and of the rough one."""
-        squared = np.abs(squared_distances(new.smooth, known.smooth))
+        squared = np.abs(np.matmul(*distance_factors(new.smooth, known.smooth)))
         distance = np.sqrt(squared)
         smooth = (1 + distance + squared / 3) * np.exp(-distance)
-        return smooth, np.exp(squared_distances(new.rough, known.rough, times=-0.5))
+        return smooth, np.exp(np.matmul(*distance_factors(new.rough, known.rough, times=-0.5)))
 
     def covariance(self, new: Points, known: Points) -> Array:
         smooth, rough = self.surfaces(new, known)
@@ -100,11 +100,11 @@ class Kernel:
         return (new.trend * new.trend).sum(axis=1) + new.swell * new.swell * local
 
 
-def squared_distances(new: Array, known: np.ndarray, times: float = 1.0) -> Array:
-    """Between every pair of rows, as one matrix product."""
+def distance_factors(new: Array, known: np.ndarray, times: float = 1.0) -> tuple[Array, np.ndarray]:
+    """Two matrices whose product is the squared distance between every pair of rows."""
     lengths = (new * new).sum(axis=1)
     right = np.c_[-2 * known, np.ones(len(known)), (known * known).sum(axis=1)] * times
-    return np.hstack([new, lengths[:, None], _ones(lengths)]) @ right.T
+    return np.hstack([new, lengths[:, None], _ones(lengths)]), right.T
 
 
 def _ones(like: Array) -> Array:

@@ -8,11 +8,11 @@ import numpy as np
 from specimenflow.models.blend.evidence import (
     Evidence,
     Prior,
-    invert,
     same_group_pairs,
     target_scale,
 )
 from specimenflow.models.blend.kernel import Inputs, Kernel
+from specimenflow.models.blend.matrices import NOISE_FLOOR, invert
 from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
 from specimenflow.models.blend.search import most_probable, plausible
 from specimenflow.models.blend.tracing import Array
@@ -49,9 +49,8 @@ class GaussianProcess:
             found = plausible(evidence, design.steps, pairs, rng)
         else:
             found = [most_probable(evidence, design.steps, rng)]
-        self._floor = evidence.noise_floor
         kernels = [Kernel(inputs, settings, sample.x) for settings in found]
-        self._means = [_Mean(kernel, rows, self._floor) for kernel in kernels]
+        self._means = [_Mean(kernel, rows) for kernel in kernels]
         self.held_out = np.mean([mean.held_out for mean in self._means], axis=0)
 
     def predict(self, x: Array) -> Array:
@@ -59,16 +58,16 @@ class GaussianProcess:
         return sum(mean.predict(x) for mean in self._means) / len(self._means)
 
     def variance(self, rows: Rows) -> "Variance":
-        return Variance(self._means[0].kernel, rows, self._columns, self._floor)
+        return Variance(self._means[0].kernel, rows, self._columns)
 
 
 class _Conditioned:
     """A kernel that has seen the first `count` rows."""
 
-    def __init__(self, kernel: Kernel, rows: Rows, count: int, floor: float) -> None:
+    def __init__(self, kernel: Kernel, rows: Rows, count: int) -> None:
         self.kernel, self.scale = kernel, target_scale(rows.y, kernel.settings)
         self._known = kernel.place(rows.x[:count])
-        self._seen, self._floor = rows[:count], floor
+        self._seen = rows[:count]
 
     def _solve(self) -> tuple[np.ndarray, np.ndarray]:
         """The inverse covariance of the seen rows, and their weights in the mean."""
@@ -79,8 +78,7 @@ class _Conditioned:
         covariance[a, b] += own * known.swell[a] * known.swell[b]
         row_noise = np.r_[size["row_noise"], np.ones(len(seen))][: len(seen)]
         covariance[np.diag_indices(len(seen))] += size["noise"] * row_noise * known.swell**2
-        lower, weights, _ = invert(covariance, self._floor, self.scale(seen.y))
-        return lower + np.tril(lower, -1).T, weights
+        return invert(covariance, self.scale(seen.y), np.empty_like(covariance))[:2]
 
     def _shared_groups(self, groups: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each group among both `groups` and the seen rows, its positions in each."""
@@ -89,8 +87,8 @@ class _Conditioned:
 
 
 class _Mean(_Conditioned):
-    def __init__(self, kernel: Kernel, rows: Rows, floor: float) -> None:
-        super().__init__(kernel, rows, MEAN_ROWS, floor)
+    def __init__(self, kernel: Kernel, rows: Rows) -> None:
+        super().__init__(kernel, rows, MEAN_ROWS)
         inverse, self._weights = self._solve()
         tested = rows[:JUDGED_ROWS]
         cross = kernel.covariance(kernel.place(tested.x), self._known)
@@ -114,8 +112,8 @@ class _Mean(_Conditioned):
 class Variance(_Conditioned):
     """How unsure a process is of a new test, in standard scores squared."""
 
-    def __init__(self, kernel: Kernel, rows: Rows, columns: np.ndarray, floor: float) -> None:
-        super().__init__(kernel, replace(rows, x=rows.x[:, columns]), VARIANCE_ROWS, floor)
+    def __init__(self, kernel: Kernel, rows: Rows, columns: np.ndarray) -> None:
+        super().__init__(kernel, replace(rows, x=rows.x[:, columns]), VARIANCE_ROWS)
         self._columns = columns
         self._inverse, _ = self._solve()
         tested = rows[:JUDGED_ROWS]
@@ -130,4 +128,4 @@ class Variance(_Conditioned):
         new = self.kernel.place(x[:, self._columns])
         cross = self.kernel.covariance(new, self._known)
         left = self.kernel.variance(new) - (cross @ self._inverse * cross).sum(axis=1)
-        return np.maximum(left, self._floor)
+        return np.maximum(left, NOISE_FLOOR)

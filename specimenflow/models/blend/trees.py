@@ -1,4 +1,4 @@
-"""Decision trees that correct a linear trend. Alone, trees cannot follow a slope between tests."""
+"""The blend's two kinds of decision trees."""
 
 from typing import Any
 
@@ -17,21 +17,26 @@ _MOST_LEAVES = 1000
 
 
 class Forest:
-    """Extremely randomised trees."""
-
-    trend_share = 1.0
+    """Extremely randomised trees that correct a linear trend, which alone they cannot follow."""
 
     def __init__(
         self, z: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int, final: bool
     ) -> None:
+        centred = z - np.average(z, axis=0, weights=weights)
+        weighted = centred.T * weights
+        ridge = max(_RIDGE, z.shape[1] / 2) * np.eye(z.shape[1])
+        self._slopes = np.linalg.solve(weighted @ centred + ridge, weighted @ y)
         self._forest = ExtraTreesRegressor(
             64 if final else 16,
             max_features=(z.shape[1] + 1) // 2,
             min_samples_leaf=1 + len(y) // (_MOST_LEAVES + 100),
             random_state=seed,
-        ).fit(z, y, weights)
+        ).fit(z, y - z @ self._slopes, weights)
 
     def predict(self, z: Array) -> Array:
+        return z @ self._slopes + self._correction(z)
+
+    def _correction(self, z: Array) -> Array:
         if not isinstance(z, Traced):
             single = np.clip(z, -1e30, 1e30).astype(np.float32, order="C")
             return np.mean([each.tree_.predict(single)[:, 0] for each in self._forest], axis=0)
@@ -45,25 +50,23 @@ class Forest:
 
 
 class Boosting:
-    """Gradient-boosted trees, which grow with the table."""
-
-    trend_share = 0.6
+    """Shallow boosted trees, the one member that is good at sharp thresholds."""
 
     def __init__(
         self, z: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int, final: bool
     ) -> None:
         growth = max(len(y) / 1000, 1)
-        rounds = int(300 * growth**0.25)
+        rounds = int(300 * growth**0.2)
         options = {
-            "learning_rate": 0.08,
-            "num_leaves": int(12 * growth**0.35),
+            "learning_rate": 0.12 * growth**-0.15,
+            "num_leaves": int(6 * growth**0.4),
             "min_data_in_leaf": int(3 * growth**0.5),
             "min_data_in_bin": 1,
-            "max_bin": 63 if growth < 5 else 255,
-            "feature_fraction": 0.35 if growth < 5 else 0.7,
+            "max_bin": 255,
+            "feature_fraction": 0.5,
             "bagging_fraction": 0.6,
             "bagging_freq": int(len(y) > 10),
-            "lambda_l2": 5,
+            "lambda_l2": 2,
             "feature_pre_filter": False,
             "force_col_wise": True,
             "deterministic": True,
@@ -80,7 +83,7 @@ class Boosting:
         return add_trees(z, [_flatten(each["tree_structure"]) for each in dumped])
 
 
-class TreesOnTrend:
+class Trees:
     """A member of the blend. Synthetic rows join its final fit only."""
 
     def __init__(
@@ -103,16 +106,10 @@ class TreesOnTrend:
 
     def _fit(self, rows: Rows, *, final: bool) -> None:
         z, scores = self._inputs(rows.x), self._scale(rows.y)
-        centred = z - np.average(z, axis=0, weights=rows.weights)
-        weighted = centred.T * rows.weights
-        ridge = max(_RIDGE, z.shape[1] / 2) * np.eye(z.shape[1])
-        slopes = np.linalg.solve(weighted @ centred + ridge, weighted @ scores)
-        self._slopes = slopes * self._kind.trend_share
-        self._trees = self._kind(z, scores - z @ self._slopes, rows.weights, self._seed, final)
+        self._trees = self._kind(z, scores, rows.weights, self._seed, final)
 
     def predict(self, x: Array) -> Array:
-        z = self._inputs(x)
-        return self._scale.restore(z @ self._slopes + self._trees.predict(z))
+        return self._scale.restore(self._trees.predict(self._inputs(x)))
 
 
 def telling_columns(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
