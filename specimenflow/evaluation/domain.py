@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -248,11 +249,7 @@ class Domain:
     def _value_reasons(self, table: pd.DataFrame) -> np.ndarray:
         """What is wrong with each row's values, taken one input at a time."""
         reasons = np.full(len(table), "", dtype=object)
-
-        def add(rows: np.ndarray, texts: str | list[str]) -> None:
-            joint = np.where(reasons[rows] == "", "", "; ").astype(object)
-            reasons[rows] += joint + np.array(texts, dtype=object)
-
+        add = partial(add_reasons, reasons)
         for name, span in self.spans.items():
             values = _numbers(table[name])
             unit = f" {self._units[name]}" if self._units.get(name) else ""
@@ -288,6 +285,12 @@ class _Pattern:
 
     def oddness(self, places: np.ndarray) -> np.ndarray:
         return np.linalg.norm((places - self._centre) @ self._whiten, axis=1)
+
+
+def add_reasons(reasons: np.ndarray, rows: np.ndarray, texts: str | list[str]) -> None:
+    """Put `texts` after whatever reasons these rows have already."""
+    joint = np.where(reasons[rows] == "", "", "; ").astype(object)
+    reasons[rows] += joint + np.array(texts, dtype=object)
 
 
 def _numbers(column: pd.Series) -> np.ndarray:

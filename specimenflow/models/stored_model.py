@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from specimenflow.errors import UserError
-from specimenflow.evaluation.domain import Domain
+from specimenflow.evaluation.domain import Domain, add_reasons
 from specimenflow.models.card import Card
 from specimenflow.origin import SPECIMEN
 from specimenflow.quality.checks import row_checks
@@ -71,8 +71,9 @@ class StoredModel:
         reasons = domain.reasons(table)
         for check in row_checks(self.card.contract):
             if set(check.columns) <= set(table):
-                broken = (reasons == "") & ~np.asarray(check.passes(table), dtype=bool)
-                reasons[broken] = [check.explain(row) for row in table[broken].to_dict("records")]
+                broken = ~np.asarray(check.passes(table), dtype=bool)
+                texts = [check.explain(row) for row in table[broken].to_dict("records")]
+                add_reasons(reasons, broken, texts)
         return reasons
 
     def remoteness(self, X: Any) -> np.ndarray:
