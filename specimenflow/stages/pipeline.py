@@ -33,6 +33,8 @@ def study_run(workspace: Workspace, name: str) -> Iterator[None]:
             _record(workspace, "fingerprint")  # a stage that only the library's checkout has
         reopen_if_behind(study)
         record_version(study)  # in case the last run died between releasing and tagging
+        if study.accepted.with_name(f"{name}.dvc").exists() and not study.accepted.exists():
+            (study.reports / "report.html").unlink(missing_ok=True)  # so that it is released again
         yield
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from specimenflow.atomic import replace_file
+from specimenflow.errors import UserError
 from specimenflow.evaluation.wording import figure
 from specimenflow.progress import log
 from specimenflow.workspace.files import exclusive, local
@@ -16,7 +17,7 @@ from specimenflow.workspace.versions import (
     data_digest,
     held_data,
     next_version,
-    record_version,
+    put_in_use,
     set_hold,
 )
 
@@ -71,12 +72,15 @@ def last_release(study: Study) -> Release:
 
 
 def _decide(study: Study, overrule: bool) -> Release:
-    from specimenflow.models.storage import read_bundle, save
+    from specimenflow.models.storage import read_bundle
 
     scores = json.loads((study.reports / "metrics.json").read_bytes())
     metrics = {key: value for key, value in scores.items() if not isinstance(value, dict | list)}
     candidate = read_bundle(study.output("train") / "candidate")
-    in_use = read_bundle(study.accepted) if (study.accepted / "card.json").is_file() else None
+    try:
+        in_use = read_bundle(study.accepted)
+    except UserError:  # there is none, or it is damaged and must be replaced
+        in_use = None
     version, previous = (in_use.card.version, in_use.card.metrics) if in_use else (None, None)
 
     if in_use and _same(candidate, in_use) and metrics == previous:
@@ -86,7 +90,6 @@ def _decide(study: Study, overrule: bool) -> Release:
         advice = f"To use it all the same, run `specimenflow accept {study.name}`."
         return Release(False, version, [*reasons, advice], previous, metrics)
 
-    record_version(study)  # the version about to be replaced must be safe in DVC
     accepted = {
         "version": next_version(study),
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -96,7 +99,7 @@ def _decide(study: Study, overrule: bool) -> Release:
         "settings": study.settings.model_dump(mode="json", by_alias=True, exclude={"schedule"}),
     }
     card = candidate.card.model_copy(update=accepted)
-    save(study.accepted, replace(candidate, card=card))
+    put_in_use(study, replace(candidate, card=card))
     set_hold(study, None)
     return Release(True, card.version, [], previous, metrics)
 

@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING, Any
 from specimenflow.atomic import replace_file
 from specimenflow.errors import UserError
 from specimenflow.workspace.dvc_access import dvc_repo, undone_if_interrupted
-from specimenflow.workspace.files import exclusive
+from specimenflow.workspace.files import exclusive, local
 from specimenflow.workspace.git import commit, git, tag
 from specimenflow.workspace.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from specimenflow.models.storage import Bundle
 
 _FIGURES = ("rmse", "mae", "r2", "coverage")
 
@@ -43,29 +45,29 @@ def next_version(study: Study) -> str:
     return f"v{max(map(_number, known)) + 1}.0.0"
 
 
+def put_in_use(study: Study, bundle: "Bundle") -> None:
+    """Replace the model in use, and note that `record_version` has yet to commit it."""
+    from specimenflow.models.storage import save
+
+    record_version(study)  # the one it replaces must be safe in DVC
+    _unrecorded(study).touch()
+    save(study.accepted, bundle)
+
+
 def record_version(study: Study) -> None:
-    """Commit and tag the model in use, unless that is done already. Safe to repeat."""
-    entry = _in_use(study)
-    if entry is None or _marked_in_use(study)[1] == entry["version"]:
-        return
-    name, version = study.name, entry["version"]
-    with dvc_repo(study.root) as repo:
-        with undone_if_interrupted(study.root, study.accepted.with_name(f"{name}.dvc")):
-            repo.add(str(study.accepted), relink=False)
-        own = [f"models/{name}.dvc", f"models/{name}.hold"]
-        if version in _registered(study):
-            commit(study.root, own, f"Return {name} to {version}")
-        else:
-            commit(study.root, own + _pipeline_files(study), f"Release {name} {version}")
-            tag(study.root, f"{name}@{version}", json.dumps(entry))
-        tag(study.root, f"{name}#prod#{_marked_in_use(study)[0] + 1}", version)
+    """Commit and tag a model that was put in use here, if that is still to do. Safe to repeat."""
+    if _unrecorded(study).exists():
+        entry = _in_use(study)
+        if entry and _marked_in_use(study)[1] != entry["version"]:
+            _commit_and_tag(study, entry)
+        _unrecorded(study).unlink(missing_ok=True)
 
 
 def roll_back(study: Study, wanted: str) -> str:
     """Make an earlier version the one in use, until the data changes. Returns its full name."""
     from dvc.api import DVCFileSystem
 
-    from specimenflow.models.storage import read_bundle, read_card, save
+    from specimenflow.models.storage import read_bundle, read_card
 
     with exclusive(study.root, f"release-{study.name}"):
         record_version(study)
@@ -93,7 +95,7 @@ def roll_back(study: Study, wanted: str) -> str:
             set_hold(study, data_digest(read_card(candidate).data))
         else:
             set_hold(study, list(versions.values())[-1]["data"])
-        save(study.accepted, bundle)
+        put_in_use(study, bundle)
         record_version(study)
     return version
 
@@ -112,6 +114,24 @@ def held_data(study: Study) -> str | None:
 def set_hold(study: Study, digest: str | None) -> None:
     if digest != held_data(study):
         replace_file(_hold_file(study), json.dumps({"data": digest}).encode() + b"\n")
+
+
+def _commit_and_tag(study: Study, entry: dict[str, Any]) -> None:
+    name, version = study.name, entry["version"]
+    with dvc_repo(study.root) as repo:
+        with undone_if_interrupted(study.root, study.accepted.with_name(f"{name}.dvc")):
+            repo.add(str(study.accepted), relink=False)
+        own = [f"models/{name}.dvc", f"models/{name}.hold"]
+        if version in _registered(study):
+            commit(study.root, own, f"Return {name} to {version}")
+        else:
+            commit(study.root, own + _pipeline_files(study), f"Release {name} {version}")
+            tag(study.root, f"{name}@{version}", json.dumps(entry))
+        tag(study.root, f"{name}#prod#{_marked_in_use(study)[0] + 1}", version)
+
+
+def _unrecorded(study: Study) -> Path:
+    return local(study.root) / f"unrecorded-{study.name}"
 
 
 def _hold_file(study: Study) -> Path:

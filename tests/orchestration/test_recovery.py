@@ -64,6 +64,7 @@ def test_what_a_kill_inside_dvc_or_git_leaves_is_mended(lab):
     for leftover in (
         lab.root / ".dvc/tmp/rwlock",
         local / "git-at-work",
+        local / "unrecorded-mixes",
         lab.root / ".git/index.lock",
     ):
         leftover.write_bytes(b"")

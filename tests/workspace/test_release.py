@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -38,3 +39,9 @@ def test_a_failed_gate_leaves_the_model_in_use(lab, gates, figures, reason):
     assert reason in decision.verdict
     assert lab.json("models/mixes/card.json") == card
     assert release(lab.study("mixes"), overrule=True).version == "v2.0.0"
+
+
+def test_a_deleted_model_is_released_again(lab):
+    shutil.rmtree(lab.study("mixes").accepted)
+    assert "fitted" not in lab.sf("run").stderr
+    assert lab.json("models/mixes/card.json")["version"] == "v2.0.0"
