@@ -38,7 +38,7 @@ def predict_sheets(
     notes: dict[str, None] = {}
     rows = failed = outside = 0
     for sheet in sheets:
-        rows += len(sheet)
+        rows += len(sheet) + len(sheet.left_out)
         if request.explain and rows > MOST_EXPLAINED:
             raise UserError(
                 f"--explain takes at most {MOST_EXPLAINED:,} rows, and {sheet.place} has more. "
@@ -46,7 +46,8 @@ def predict_sheets(
             )
         found = read_inputs(model, sheet)
         notes |= dict.fromkeys([*sheet.notes, *found.notes])
-        table, given = found.table, sheet.text
+        notes = {note: None for note in notes if ": left out as " not in note}  # echoed below
+        table, given = _with_left_out(sheet, found.table)
         if request.properties and axis in table:
             table = table.drop(columns=axis)
         step = _CURVES_AT_ONCE if axis and axis not in table else max(len(table), 1)
@@ -76,6 +77,16 @@ def significant(table: pd.DataFrame, digits: int) -> pd.DataFrame:
         scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(size)), 0, 22)
         rounded[name] = np.round(column * scale) / scale
     return rounded
+
+
+def _with_left_out(sheet: Sheet, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The inputs and the cells as typed, with the totals and remarks back in their places."""
+    if not sheet.left_out:
+        return table, sheet.text
+    order = np.argsort(np.r_[sheet.rows, list(sheet.left_out)], kind="stable")
+    given = pd.concat([sheet.text, pd.DataFrame(sheet.left_out.values())], ignore_index=True)
+    table = table.reindex(order).fillna({PROBLEM: "the row is a total, a remark or only a name"})
+    return table.reset_index(drop=True), given.iloc[order].reset_index(drop=True)
 
 
 def _answer(model: StoredModel, table: pd.DataFrame, request: Request) -> pd.DataFrame:

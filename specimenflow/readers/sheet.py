@@ -30,6 +30,8 @@ class Sheet:
     rows: np.ndarray  # as a spreadsheet numbers them
     misaligned: Problems = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # Totals and remarks, by row number: their cells as typed, by header.
+    left_out: dict[int, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def from_frame(

@@ -66,6 +66,9 @@ def build_sheet(
                 heading if heading.text else Heading("", (header,), None, header)
             )
             sheet.cells[header] = cells
+            for row in np.r_[body.summaries, body.remarks]:
+                typed = sheet.left_out.setdefault(int(grid.rows[row]), {})
+                typed[header] = grid.columns[position][row]
     for header in list(sheet.cells):
         if says(header, "words.source"):
             fill_merged(sheet, header)

@@ -153,10 +153,10 @@ def _pipeline_files(study: Study) -> list[str]:
 
 def _in_use(study: Study) -> dict[str, Any] | None:
     """The model in use, as a row of the history. Reads the card as plain JSON, to be quick."""
-    file = study.accepted / "card.json"
-    if not file.is_file():
+    try:
+        card = json.loads((study.accepted / "card.json").read_bytes())
+    except (FileNotFoundError, ValueError):
         return None
-    card = json.loads(file.read_bytes())
     return {
         "version": card["version"],
         "date": card["date"],

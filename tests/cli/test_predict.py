@@ -47,13 +47,14 @@ def test_every_row_keeps_its_place_and_says_what_is_wrong(run):
         "=SUM(A1),lots,0,12,63,air,28": (False, 'not predicted: cement is "lots"'),
         "c,,0,12,63,air,28": (False, "not predicted: cement is unknown"),
         "d,25,n/a,12,63,air,28": (False, "not predicted: fly ash is unknown"),
+        "later,,,,,,": (False, "not predicted"),
         "e,60,0,12,28,air,28": (True, "cement is 60 %, outside the tested"),
         "f,25,0,12,63,steam,28": (True, 'curing "steam" was never tested'),
         "g,25,0,,63,air,28": (True, "water is unknown"),
         "h,17.9,0,11,71.1,air,28": (True, 'breaks the rule "enough binder"'),
     }
     table = run(text=HEADER + "\n".join(rows)).fillna({"reason": ""})
-    assert list(table["mix"]) == ["007", "'=SUM(A1)", "c", "d", "e", "f", "g", "h"]
+    assert list(table["mix"]) == ["007", "'=SUM(A1)", "c", "d", "later", "e", "f", "g", "h"]
     for row, (predicted, reason) in zip(table.itertuples(), rows.values(), strict=True):
         assert np.isfinite(row.prediction) == predicted
         assert reason in row.reason and row.in_domain == (not reason)
