@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from specimenflow.models.blend.scales import varies
+
 if TYPE_CHECKING:
     from specimenflow.models.graph import Graph
 
@@ -29,7 +31,7 @@ class BlankEstimates:
         """`x` has medians where `blank` is true."""
         columns = x.shape[1]
         slopes, intercepts = np.zeros((columns, columns)), x[0].copy()
-        spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        spread = np.where(varies(x), x.std(axis=0), np.inf)
         for column in np.flatnonzero(np.isfinite(spread)):
             known, others = x[~blank[:, column]], np.arange(columns) != column
             centre = known.mean(axis=0)

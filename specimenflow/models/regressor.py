@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from specimenflow.evaluation.domain import Domain
 from specimenflow.models.blend.ensemble import Average, Blend
 from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
+from specimenflow.models.blend.scales import varies
 from specimenflow.models.blend.tracing import Traced
 from specimenflow.models.conformal import Bounds, Calibration, FewGroupsWarning, physical_bounds
 from specimenflow.models.encoding import TableRegressor, check_target
@@ -69,7 +70,7 @@ class Regressor(TableRegressor):
                 "They say nothing of how another group would differ."
             )
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.varying_ = np.flatnonzero(np.ptp(x, axis=0) > 0)
+        self.varying_ = np.flatnonzero(varies(x))
         rows = Rows.real(x, y, groups).shuffled(rng)
         with _one_thread():
             self.domain_ = Domain.fit(self._table(X), groups)
@@ -135,9 +136,9 @@ class Regressor(TableRegressor):
 def _nothing_to_learn(rows: Rows) -> str:
     if len(rows) < _FEWEST_ROWS:
         return f"There are fewer than {_FEWEST_ROWS} rows"
-    if np.ptp(rows.y) <= 1e-12 * np.abs(rows.y).max():
+    if not varies(rows.y):
         return "The target is the same in every row"
-    return "" if np.ptp(rows.x, axis=0).any() else "The inputs are the same in every row"
+    return "" if varies(rows.x).any() else "The inputs are the same in every row"
 
 
 @cache

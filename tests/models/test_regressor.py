@@ -143,6 +143,14 @@ def test_awkward_tables_give_a_stored_model_and_a_note(change, note):
     np.testing.assert_allclose(stored_outputs(model, X), outputs, atol=1e-6)
 
 
+def test_a_column_that_differs_only_by_rounding_is_ignored(model, new):
+    X, y, mix = simulated_mixes(50, seed=0)
+    padded = Regressor().fit(X.assign(total=np.where(mix % 2, 0.1 + 0.2, 0.3)), y, mix)
+    np.testing.assert_allclose(
+        padded.predict(new[0].assign(total=0.31)), model.predict(new[0]), rtol=1e-4
+    )
+
+
 def test_finds_the_few_inputs_that_matter_among_300():
     x = np.random.default_rng(0).normal(size=(400, 300))
     y = 3 * x[:, 7] + np.abs(x[:, 200])

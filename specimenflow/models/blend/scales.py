@@ -10,6 +10,11 @@ from specimenflow.models.blend.tracing import Array, clip
 _RAMPS = 8
 
 
+def varies(x: np.ndarray) -> np.ndarray:
+    """Which columns differ by more than rounding, as a total of percentages does not."""
+    return np.ptp(x, axis=0) > 1e-12 * np.abs(x).max(axis=0)
+
+
 def bend(u: Array, knee: np.ndarray) -> Array:
     """Logarithmic for a small knee and straight for a large one. Below zero it runs straight on."""
     return np.log(np.maximum(u, 0) + knee) + np.minimum(u, 0) / (knee + 1)
@@ -24,8 +29,7 @@ class Standard:
 
     @classmethod
     def fit(cls, x: np.ndarray) -> Self:
-        varies = np.ptp(x, axis=0) > 0
-        return cls(x.mean(axis=0), np.where(varies, x.std(axis=0), 1.0))
+        return cls(x.mean(axis=0), np.where(varies(x), x.std(axis=0), 1.0))
 
     @classmethod
     def from_lowest(cls, x: np.ndarray) -> Self:
