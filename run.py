@@ -35,8 +35,19 @@ def install(extra: str) -> None:
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     done = ENVIRONMENT / f"installed-{extra}-{hashlib.sha256(wanted).hexdigest()[:12]}"
     if not done.exists():
+        print("Installing into .venv, which takes a few minutes.", file=sys.stderr, flush=True)
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        call("python", "-m", "pip", "install", "-c", "constraints.txt", "-e", f".[{extra}]")
+        call(
+            "python",
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "-c",
+            "constraints.txt",
+            "-e",
+            f".[{extra}]",
+        )
         done.touch()
 
 
