@@ -43,7 +43,10 @@ ON_THE_COMMAND_LINE = {
 }
 # Runs the stages in one warm process with neither DVC nor Prefect.
 STAGES_ALONE = """
-from specimenflow.parallel import warm_up
+import os
+os.environ["OMP_NUM_THREADS"] = "1"
+from specimenflow.parallel import collect_garbage_rarely, warm_up
+collect_garbage_rarely()
 from specimenflow.stages.runner import run_stage
 from specimenflow.workspace.fingerprints import STAGES
 from specimenflow.workspace.workspace import Workspace

@@ -1,5 +1,7 @@
 """Independent jobs spread over local cores, or over a cluster."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -72,6 +74,13 @@ def taking_turns() -> Iterator[None]:
             _has_turn.reset(token)
 
 
+def collect_garbage_rarely() -> None:
+    """For our own processes. Libraries make millions of lasting objects as they are imported, and
+    searching those for garbage slows both start and exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def exit_with(parent: int) -> None:
     """End this process when `parent` ends, even if that one is killed outright."""
     import psutil
@@ -124,6 +133,7 @@ def _start_worker(parent: int, show_progress: bool) -> None:
     # Importing PyTorch would pass for a memory leak, and cost the worker a restart.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     exit_with(parent)
+    collect_garbage_rarely()
     if show_progress:
         log.addHandler(logging.StreamHandler(sys.stderr))
         log.setLevel(logging.INFO)

@@ -6,6 +6,7 @@ import os
 import sys
 
 from specimenflow.errors import UserError
+from specimenflow.parallel import collect_garbage_rarely
 from specimenflow.progress import log
 
 # Each command lives in the module of its name and is imported only when called.
@@ -33,6 +34,7 @@ def main() -> None:
 
     # Results must not depend on the number of cores, so parallel work is by process.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     log.addHandler(logging.StreamHandler(sys.stderr))

@@ -18,8 +18,8 @@ def run_studies(workspace: Workspace, names: list[str]) -> list[str]:
     # The library's own log already says everything that belongs in a terminal.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with prefect_server(workspace.root) as ready:
-        flow = _load_flow(workspace)
         warm_up("specimenflow.models.regressor")
+        flow = _load_flow(workspace)
         ready()
 
         def run(name: str) -> bool:

@@ -4,12 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-from specimenflow.parallel import exit_with
+from specimenflow.parallel import collect_garbage_rarely, exit_with
 
 
 def main(port: str, parent: str, reports: str | None = None) -> None:
     """Serve Prefect's API on loopback; with a `reports` folder, also the UI and that folder."""
     exit_with(int(parent))
+    collect_garbage_rarely()
 
     import uvicorn
     from filelock import FileLock
