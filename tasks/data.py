@@ -16,7 +16,7 @@ def snapshot(study: str) -> State:
 @stage_task
 def ingest(study: str) -> State:
     """Read the files into one table."""
-    return update_stage(study, "ingest")
+    return update_stage(study, "ingest", then=_announce_unreadable_files)
 
 
 @stage_task
@@ -29,6 +29,11 @@ def validate(study: str) -> State:
 def split(study: str) -> State:
     """Choose balanced partitions that keep groups whole."""
     return update_stage(study, "split")
+
+
+def _announce_unreadable_files(study: Study) -> None:
+    for file, reason in study.summary("ingest")["unreadable"].items():
+        announce(study.name, "file.unreadable", file=file, reason=reason)
 
 
 def _announce_held_batches(study: Study) -> None:

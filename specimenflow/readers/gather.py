@@ -1,5 +1,6 @@
 """Every table in a study's folder as one table, each row keeping its file, sheet and row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,17 +31,29 @@ class Gathered:
     table: pd.DataFrame
     sources: list[dict[str, Any]] = field(default_factory=list)  # file, sheet, rows, unreadable
     notes: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)  # why each file was set aside
 
 
-def gather(folder: Path, contract: Contract) -> Gathered:
+def gather(
+    folder: Path, contract: Contract, may_wait: Callable[[str], bool] = lambda _: False
+) -> Gathered:
+    """A file that cannot be read is an error, unless `may_wait` lets it be set aside."""
     paths, notes = data_files(folder, contract)
     parts, sources = [], []
     units: dict[str, tuple[str, str]] = {}
     found: set[str] = set()
+    unreadable: dict[str, str] = {}
     for path in track(paths, "Reading", len(paths)):
         file = path.relative_to(folder).as_posix()
-        for sheet in _study_sheets(path, file, contract, notes):
-            part = conform(sheet, contract)
+        try:
+            sheets = _study_sheets(path, file, contract, notes)
+            conformed = [conform(sheet, contract) for sheet in sheets]
+        except UserError as error:
+            if not may_wait(file):
+                raise
+            unreadable[file] = str(error)
+            continue
+        for sheet, part in zip(sheets, conformed, strict=True):
             _refuse_mixed_units(sheet, part, contract, units)
             notes += [*sheet.notes, *part.notes, *_column_notes(sheet, part, contract)]
             found |= part.matched.keys()
@@ -49,6 +62,7 @@ def gather(folder: Path, contract: Contract) -> Gathered:
             sources.append(
                 {"file": file, "sheet": sheet.name, "rows": len(sheet), "unreadable": bad}
             )
+    notes = [f"Set aside, and not used: {reason}" for reason in unreadable.values()] + notes
     if not parts:
         start = f"data/raw/{folder.name} has no rows yet. Fill in a table there, or drop one in."
         raise UserError(" ".join([start, *notes[:5]]))
@@ -62,7 +76,7 @@ def gather(folder: Path, contract: Contract) -> Gathered:
     for name, column in contract.columns.items():
         if column.type == "category":
             table[name] = unify_spelling(table[name].astype(object), column.categories)
-    return Gathered(table, sources, list(dict.fromkeys(notes)))
+    return Gathered(table, sources, list(dict.fromkeys(notes)), unreadable)
 
 
 def _study_sheets(path: Path, file: str, contract: Contract, notes: list[str]) -> list[Sheet]:

@@ -66,8 +66,9 @@ def build_overview(
     findings: Findings,
     validation: dict[str, Any],
     status: Status,
+    unreadable: list[str],
 ) -> Overview:
-    """`validation` is the summary of the validate stage."""
+    """`validation` is the summary of the validate stage; `unreadable` lists files set aside."""
     unit = contract.columns[contract.target].unit
     verdict = judge(findings, unit)
     alerts = [] if status.accepted else [status.sentence]
@@ -75,6 +76,8 @@ def build_overview(
         files = ", ".join(dict.fromkeys(batch["file"] for batch in held))
         held_rows = count(sum(batch["rows"] for batch in held), "row")
         alerts.append(f"Held back as unlike the data so far, and not used: {held_rows} of {files}.")
+    if unreadable:
+        alerts.append(f"Could not be read, and not used: {', '.join(unreadable)}.")
     results = count(len(rows), "curve point" if contract.models_whole_curve else "result")
     return Overview(
         study=study,

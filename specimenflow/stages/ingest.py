@@ -2,10 +2,12 @@
 
 from specimenflow.origin import FILE
 from specimenflow.workspace.study import Study
+from specimenflow.workspace.versions import files_in_use
 
 
 def run(study: Study) -> None:
     output = study.output("ingest")
+    unreadable: dict[str, str] = {}
     if study.contract.curves:
         from specimenflow.curves.assemble import assemble
 
@@ -17,7 +19,15 @@ def run(study: Study) -> None:
     else:
         from specimenflow.readers.gather import gather
 
-        gathered = gather(study.snapshot, study.contract)
+        # One bad arrival must not hold up every later run. Losing a file that the model in use has
+        # learned from would, though, make the next one worse.
+        learned_from = files_in_use(study)
+        gathered = gather(
+            study.snapshot,
+            study.contract,
+            lambda file: bool(learned_from) and file not in learned_from,
+        )
+        unreadable = gathered.unreadable
         table, notes, tables = gathered.table, gathered.notes, {"Files read": gathered.sources}
         amount = f"{len(table):,} rows"
     table.to_parquet(output / "table.parquet", index=False)
@@ -28,6 +38,7 @@ def run(study: Study) -> None:
             "headline": f"{amount} from {files:,} file{'s' * (files != 1)}",
             "rows": len(table),
             "files": files,
+            "unreadable": unreadable,
             "notes": notes,
             "tables": tables,
         },

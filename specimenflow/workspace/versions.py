@@ -40,6 +40,11 @@ def history(study: Study) -> "pd.DataFrame":
     return pd.DataFrame(rows, columns=columns)
 
 
+def files_in_use(study: Study) -> set[str]:
+    """The raw files that the model in use learned from."""
+    return set(_card(study).get("data", {}))
+
+
 def next_version(study: Study) -> str:
     known = [*_registered(study), (_in_use(study) or {"version": "v0.0.0"})["version"]]
     return f"v{max(map(_number, known)) + 1}.0.0"
@@ -151,11 +156,17 @@ def _pipeline_files(study: Study) -> list[str]:
     ]
 
 
-def _in_use(study: Study) -> dict[str, Any] | None:
-    """The model in use, as a row of the history. Reads the card as plain JSON, to be quick."""
+def _card(study: Study) -> dict[str, Any]:
+    """The card of the model in use, as plain JSON to be quick; empty if there is none."""
     try:
-        card = json.loads((study.accepted / "card.json").read_bytes())
+        return json.loads((study.accepted / "card.json").read_bytes())
     except (FileNotFoundError, ValueError):
+        return {}
+
+
+def _in_use(study: Study) -> dict[str, Any] | None:
+    """The model in use, as a row of the history."""
+    if not (card := _card(study)):
         return None
     return {
         "version": card["version"],

@@ -87,18 +87,28 @@ def test_a_disk_that_takes_no_more(lab):
     assert_next_run_finishes(lab, "v2.0.0")
 
 
-def test_a_corrupt_file_stops_its_own_study_only(lab, tmp_path):
-    lab.sf("add", "other", lab.study("mixes").raw / "first.csv", "--target", "strength")
-    lab.set("other.train.compare", [])
-    lab.set("other.split.folds", 2)
+def test_a_corrupt_new_file_is_set_aside_and_later_files_get_in(lab):
     broken = lab.study("mixes").raw / "broken.xlsx"
     broken.write_bytes(b"PK\x03\x04 not a whole workbook")
     assert "broken.xlsx" in lab.sf("run", ok=False).stderr
-    assert broken.exists()
     assert_usable(lab)
+    lab.drop("second.csv", lab.simulated_mixes(10, seed=1))
+    assert "broken.xlsx" in assert_next_run_finishes(lab, "v2.0.0")
+    report = (lab.study("mixes").reports / "report.html").read_text(encoding="utf-8")
+    assert "Could not be read, and not used: broken.xlsx" in report
+    assert broken.exists()
+
+
+def test_a_known_file_gone_corrupt_stops_its_own_study_only(lab):
+    lab.sf("add", "other", lab.study("mixes").raw / "first.csv", "--target", "strength")
+    lab.set("other.train.compare", [])
+    lab.set("other.split.folds", 2)
+    lab.drop("second.csv", lab.simulated_mixes(10, seed=1))
+    (lab.study("mixes").raw / "first.csv").write_bytes(b"PK\x03\x04 not a table")
+    assert "mixes stopped at ingest" in lab.sf("run", ok=False).stderr
+    assert_usable(lab)
+    assert lab.json("models/mixes/card.json")["version"] == "v1.0.0"
     assert lab.json("models/other/card.json")["version"] == "v1.0.0"
-    broken.unlink()
-    assert_next_run_finishes(lab, "v1.0.0")
 
 
 def test_two_runs_at_once_queue(lab):
