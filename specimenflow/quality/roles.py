@@ -81,6 +81,11 @@ def is_amount(column: Found) -> bool:
     return any(names.occur_in(text) for names in named) or has_unit_like(column, "kg/m³")
 
 
+def takes_many_values(column: Found) -> bool:
+    """What the lab applies takes a few values, and what it measures takes many."""
+    return column.levels > min(6, len(column.known) / 2)
+
+
 def is_ratio(column: Found) -> bool:
     return terms.RATIO.occur_in(column.text) or (not column.unit and "/" in column.name)
 
@@ -147,10 +152,8 @@ def _by_unit(column: Found) -> Guess:
     if column.is_number:
         is_age = (column.known == 28).any() and column.known.isin(_TESTING_AGES).mean() > 0.8
         if is_age or column.unit in ("°C", "°F", "K") or has_unit_like(column, "s"):
-            return _CONDITION
-        # A pressure or a load that the lab applies takes a few values; a measured one, many.
-        varied = column.levels > min(6, len(column.known) / 2)
-        if kind_of(column.unit) in ("stress", "force") and varied:
+            return replace(_CONDITION, sure=is_age or not takes_many_values(column))
+        if kind_of(column.unit) in ("stress", "force") and takes_many_values(column):
             return RESULT
     return Guess("set", "taken to be set by the lab, as nothing says otherwise", sure=False)
 

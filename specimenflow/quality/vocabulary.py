@@ -50,9 +50,9 @@ SOURCE = Terms("""source* src ref refs reference* study studies paper* publicati
     источник* автор* *文献* *来源* *出典*""")
 REMARK = Terms("""doi url link isbn citation* author* title journal year date datetime timestamp
     comment* note notes remark* description observation* operator technician tester file filename
-    fold split jahr *datum *bemerkung* anmerkung* kommentar* prufer titel annee remarque* fecha ano
-    anno observacion* observac* nota notas jaar opmerking* rok uwagi yil tarih* год дата примечан*
-    *年份* *日期* *备注* *備考*""")
+    fold split jahr *datum *bemerkung* anmerkung* kommentar* prufer bediener titel operateur
+    operador operatore annee remarque* fecha ano anno observacion* observac* nota notas jaar
+    opmerking* rok uwagi yil tarih* год дата примечан* *年份* *日期* *备注* *備考*""")
 IDENTIFIER = Terms("""id ids uid no nr num number index idx code name label designation serial key
     unnamed sl sn sr lfd *nummer *bezeichnung kennung numero nom nombre nome codigo codice numer
     nazwa kod номер *编号* *序号* *番号*""")
@@ -83,7 +83,7 @@ COARSE = Terms("""coarse coarse_agg* gravel kies splitt gravier* gravillon* grav
 FINE = Terms("""fine fine_agg* sand sable arena arido_fino agregado_fino areia sabbia zand piasek
     kum песок 砂 *细骨料* *細骨材*""")
 SUPPLEMENTS = [SLAG, FLY_ASH, SILICA_FUME, METAKAOLIN]
-BULK = Terms("""agg aggr aggregate* *zuschlag* gesteinskorn* granulat* arido* agregado*
+BULK = Terms("""ca agg aggr aggregate* *zuschlag* gesteinskorn* granulat* arido* agregado*
     agrega""", CEMENT, BINDER, COARSE, FINE)
 ADDITION = Terms("""fa ash* filler* powder* limestone lime gypsum pozzolan* admixture* additive*
     plastici* retarder accelerator vma ae aea mrwr reducer agent activator naoh silicate fiber*
@@ -96,6 +96,7 @@ ELEMENT = Terms("""h li be b c n o mg al si p s ca sc ti v cr mn fe co ni cu zn 
 WATER_BINDER = Terms("""w_c w_b w_cm w_z e_c e_l a_c water_binder water_cement* water_to
     wasser_zement* eau_ciment agua_cemento agua_cimento в_ц *水灰比* *水胶比*""")
 RATIO = Terms("ratio *verhaltnis rapport relacion relacao rapporto oran* *比", WATER_BINDER)
+CONTENT = Terms("content amount dosage dose *gehalt teneur contenido teor")
 NOT_AN_AMOUNT = Terms("""size diameter length width thickness modulus density gravity strength grade
     class type fineness blaine area absorption molarity concentration temp* aspect max* dmax source
     *korn *klasse taille tamano""")
@@ -133,12 +134,15 @@ RESULT = Terms("""strength* ft fr fct ys uts rm rp mor moe modulus young* stiffn
     expansion conductivity diffusivity resistivity resistance upv pulse rebound rcpt chloride
     carbonation penetration abrasion wear loss roughness microstructure phase* bcc fcc grain_size
     densification plateau absorbed energy_absorption at_break onset gwp co_2* emission* footprint
-    embodied cost price result* measured *festigkeit *modul *dehnung streckgrenze *harte bruch*
-    ausbreitmass setzmass luftgehalt *porositat *leitfahigkeit *aufnahme schwind* affaissement
-    etalement porosite module durete rupture resistencia* asentamiento revenimiento abatimento
-    porosidad* modulo dureza rotura absorcion absorcao conductividad* resistenza porosita durezza
-    *sterkte wytrzymalosc dayanim* cokme прочность модуль пористость осадка *强度* *強度* *坍落度*
-    *模量* *孔隙率* *硬度* *导热*""", COMPRESSIVE_STRENGTH)
+    embodied cost price result* measured tg glass_transition melting_point crystallinity gloss cte
+    stability fatigue_life cycles_to_failure friction cof corrosion_rate swelling cbr vfa vfb rut*
+    izod charpy impact_energy kic shore mfi contact_angle transmittance *festigkeit *modul *dehnung
+    streckgrenze *harte bruch* ausbreitmass setzmass luftgehalt *porositat *leitfahigkeit *aufnahme
+    schwind* affaissement etalement porosite vides fluage retrait stabilite allongement module
+    durete rupture resistencia* asentamiento revenimiento abatimento porosidad* modulo dureza rotura
+    absorcion absorcao conductividad* resistenza porosita durezza *sterkte wytrzymalosc dayanim*
+    cokme прочность модуль пористость осадка *强度* *強度* *坍落度* *模量* *孔隙率* *硬度*
+    *导热*""", COMPRESSIVE_STRENGTH)
 OF_THE_PRODUCT = Terms("""concrete mortar paste composite fresh hardened exp experimental measured
     water_absorption water_permeability water_penetration *beton* hormigon concreto""")
 CHOSEN = Terms("""target design nominal specified fineness silicate class grade pressure confin*

@@ -62,7 +62,8 @@ def dimension_named(header: str) -> str | None:
     ['width', 'gauge_length', None]
     """
     name, unit = split_header(header)
-    if mentions(name, "machines.entries.not_dimension"):
+    is_rate = re.search(r"\(.*/.*\)", name)  # in an unknown unit, such as %L0/min
+    if is_rate or mentions(name, "machines.entries.not_dimension"):
         return None
     for dimension in knowledge("machines")["dimensions"]:
         expected = "area" if dimension == "area" else "length"

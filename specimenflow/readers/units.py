@@ -18,12 +18,20 @@ _LATEX = [
     (r"\\(mu|micro|textmu)\s*", "µ"),
     (r"\\(cdot|times)|[⋅∙*×]", "·"),
     (r"\\%", "%"),
-    (r"[{}$]|</?sup>", ""),
+    (r"\$([^$]*)\$", r"\1"),
+    (r"[{}]|</?sup>", ""),
     (r"(?<=[µ°]) +", ""),
     (r"\s+(in an?|per)\s+(\S+).*", r"/\2"),  # "kg in a m^3 mixture"
 ]
 _FACTOR = re.compile(r"(\D+?)\^?(-?[1-4])?")
-_RAISED = str.maketrans("-1234", "⁻¹²³⁴")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# A power of ten before a unit: "x10^-6", "10-6", "1e-6", "x100" or the 1000 of "1000 psi". It needs
+# a sign of being one, as "10 mm" and "10-20 mm" name a size.
+_POWER_OF_TEN = re.compile(
+    r"(?:[x·] ?)?(?:10 ?\^|1[eE]\+?|10(?=-\d+\b.*/))(?P<power>-?\d\d?)[ ·]*"
+    r"|[x·] ?10(?P<signed>-\d\d?)[ ·]*"
+    r"|(?:[x·] ?|(?=1,?000 ?(?:psi|lb)))1,?(?P<zeros>0+) *"
+)
 _BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))*)\)|\[([^][]*)\]")
 _SHARES = {"wt%", "vol%", "at%", "mol%"}
 
@@ -35,17 +43,18 @@ def parse_unit(text: str) -> str | None:
     >>> [parse_unit(t) for t in ["[Mpa]", "kg m-3", r"$^\circ$C", "W/m.K", "Mean"]]
     ['MPa', 'kg/m³', '°C', 'W/(m·K)', None]
     """
-    text = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", tidy(text)))
+    text = re.sub("10(?=[⁻⁰¹²³⁴-⁹])", "10^", re.sub("[º˚]", "°", tidy(text)))
+    text = unicodedata.normalize("NFKC", text)
     text = text.replace("μ", "µ").replace("−", "-").replace("**", "^")
     if inside := _BRACKETS.fullmatch(text):
         text = inside[1] or inside[2] or ""
-    if not text or len(text) > 40:
+    if not text or len(text) > 40 or text.lower() in knowledge("units")["ratios"]:
         return None
     for pattern, plain in _LATEX:
         text = re.sub(pattern, plain, text).strip()
     if re.fullmatch(r"% ?(of|by wt|bwo|L0$).*", text):
         return "%"
-    return _symbol(text) or _compound(text)
+    return _symbol(text) or _multiple(text) or _compound(text)
 
 
 @lru_cache(maxsize=4096)
@@ -64,6 +73,8 @@ def split_header(header: str) -> tuple[str, str | None]:
             return name, unit
     for gap in re.finditer(r"\s*[,/]\s*| in |[_ ]|(?=%$)", header):
         name, tail = header[: gap.start()], header[gap.end() :]
+        if re.search(r"[(\[][^)\]]*$", name):
+            continue  # the end of an unknown unit, as in "(USD/t)", is not the unit
         if name and tail[:1] not in "([" and (unit := _cued(name, tail) or _bare_unit(name, tail)):
             return name, unit
     return header, None
@@ -77,14 +88,17 @@ def unit_after(name: str, text: str) -> str | None:
     # "Water (W)" and "Metakaolin (M)" introduce an abbreviation.
     if letter.isupper() and len(letter) <= 2 and name.upper().startswith(letter[0]):
         return None
+    # "Strain (x10^-6)" has a unit. "(x10^6)" has none, as it is written for both strain and cycles.
+    if (fraction := parse_unit(f"{letter} mm/mm")) and re.fullmatch(r"10⁻\S+ mm/mm", fraction):
+        return fraction
     return parse_unit(text)
 
 
 def kind_of(unit: str | None) -> str | None:
     """Which of time, force, length, area, stress and strain a machine measures in `unit`."""
-    return next(
-        (kind for kind, scale in knowledge("units")["scales"].items() if unit in scale), None
-    )
+    _, plain = _power_of_ten(unit or "")
+    scales = knowledge("units")["scales"]
+    return next((kind for kind, scale in scales.items() if plain in scale), None)
 
 
 def convert(values: Any, from_unit: str, to_unit: str) -> Any:
@@ -94,6 +108,9 @@ def convert(values: Any, from_unit: str, to_unit: str) -> Any:
     2500.0
     """
     have, want = (parse_unit(unit) or unit for unit in (from_unit, to_unit))
+    (power, have), (wanted_power, want) = _power_of_ten(have), _power_of_ten(want)
+    if power != wanted_power:
+        values = values * 10.0 ** (power - wanted_power)
     if have == want:
         return values
     if (kind := kind_of(have)) and kind == kind_of(want):
@@ -143,6 +160,8 @@ def _symbol(text: str) -> str | None:
         return text
     if len(text) <= 2 and text.isupper() and text not in ("KN", "KG", "MM", "Н"):
         return None
+    if text in ("Nm", "Mg", "mS", "µS"):  # not nm, mg, ms or µs
+        return None
     return _spellings().get(text.lower())
 
 
@@ -154,16 +173,37 @@ def _spellings() -> dict[str, str]:
     return spellings | {text: unit for unit, texts in known["spellings"].items() for text in texts}
 
 
+def _multiple(text: str) -> str | None:
+    """A unit with a power of ten before it, such as 10³ psi."""
+    if not (found := _POWER_OF_TEN.match(text)):
+        return None
+    power, rest = found["power"] or found["signed"] or len(found["zeros"]), text[found.end() :]
+    unit = rest and (_symbol(rest) or _compound(rest))
+    return f"10{str(power).translate(_RAISED)} {unit}".replace(" 1/", "/") if unit else None
+
+
+def _power_of_ten(unit: str) -> tuple[int, str]:
+    """Undo `_multiple`."""
+    if not (found := re.fullmatch(r"10(⁻?[⁰¹²³⁴-⁹]+) ?(.*)", unit)):
+        return 0, unit
+    power = unicodedata.normalize("NFKC", found[1]).replace("−", "-")
+    return int(power), re.sub("^/", "1/", found[2])
+
+
 def _compound(text: str) -> str | None:
     """Whatever follows a slash divides, as in W/m·K."""
     above: list[str] = []
     below: list[str] = []
+    for pattern, plain in knowledge("units")["run_together"].items():
+        text = re.sub(pattern, plain, text)
     for position, part in enumerate(text.split("/")):
-        if position == 0 and part.strip() == "1" and "/" in text:
+        if position == 0 and part.strip() in ("", "1") and "/" in text:
             continue
         for factor in re.split(r"[ ·.]+|-(?!\d)|(?<=\w)(?=°)", part.strip(" ()")):
             found = _FACTOR.fullmatch(factor)
             symbol = found and _symbol("m" if factor in ("M2", "M3") and position else found[1])
+            if not position and factor != text and text.startswith(factor):
+                symbol = factor if factor in knowledge("units")["leading"] else symbol
             if not found or not symbol or found[2] == "1":
                 return None
             power = int(found[2] or 1)

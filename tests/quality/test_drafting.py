@@ -60,6 +60,10 @@ def cycle(*values):
         ("Water absorption (%)", NOISE),
         ("Spaltzug [N/mm²]", NOISE),
         ("坍落度", NOISE),
+        ("Tg (°C)", NOISE),
+        ("zz (°C)", (STRENGTH / 9 + NOISE / 4).round(1)),
+        ("zz (mm)", (WATER / 5 + NOISE).round()),
+        ("Opérateur", cycle("AB", "CD")),
     ],
 )
 def test_what_is_no_input_is_left_out_with_a_note(draft, name, values):

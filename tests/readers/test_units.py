@@ -31,6 +31,17 @@ from specimenflow.readers.words import knowledge
         ("Fly ash%", "Fly ash", "%"),
         ("NaOH (M)", "NaOH", "M"),
         ("Сила, кН", "Сила", "kN"),
+        ("Conductivity (S/m)", "Conductivity", "S/m"),
+        ("EC (mS/cm)", "EC", "mS/cm"),
+        ("Density (Mg/m3)", "Density", "Mg/m³"),
+        ("Torque (Nm)", "Torque", "N·m"),
+        ("Strength (N/sq.mm)", "Strength", "N/mm²"),
+        ("Strength (1000 psi)", "Strength", "10³ psi"),
+        ("E (×10⁴ MPa)", "E", "10⁴ MPa"),
+        (r"E ($10^{6}$ psi)", "E", "10⁶ psi"),
+        ("D (10-12 m2/s)", "D", "10⁻¹² m²/s"),
+        ("CTE (1e-6/K)", "CTE", "10⁻⁶/K"),
+        ("Shrinkage (×10-6)", "Shrinkage", "10⁻⁶ mm/mm"),
     ],
 )
 def test_units_in_headers(header, name, unit):
@@ -40,7 +51,9 @@ def test_units_in_headers(header, name, unit):
 @pytest.mark.parametrize(
     "header",
     ["W/B", "w/c", "Sand/A", "Water (W)", "Strength (Mean)", "Temp_min", "Mix_N", "Slag (S)",
-     "Strength 28 days", "Mix (M2)", "Ni Mn", "Metakaolin (MK)", "Publication year"],
+     "Strength 28 days", "Mix (M2)", "Ni Mn", "Metakaolin (MK)", "Publication year",
+     "Cost (USD/t)", "Cost ($/m3)", "MFI (g/10 min)", "Fibre (l/d)", "Magnesium (Mg)",
+     "Gravel (10-20 mm)", "Gravel (10-12 mm)", "Cube (100 mm)", "Cycles (x10^6)"],
 )  # fmt: skip
 def test_words_and_ratios_are_not_units(header):
     assert split_header(header) == (header, None)
@@ -56,6 +69,13 @@ def test_words_and_ratios_are_not_units(header):
         (2.4, "g/cc", "kg/m³", 2400),
         (1, "W/m°C", "W/mK", 1),
         (15, "wt%", "%", 15),
+        (4.5, "10^6 psi", "GPa", 31.0264),
+        (30, "GPa", "x10^4 MPa", 3),
+        (12, "1e-6/K", "µm/m/K", 12),
+        (12, "10^-6/°C", "10^-6/°F", 6.66667),
+        (500, "10⁻⁶ mm/mm", "%", 0.05),
+        (2.4, "Mg/m3", "kg/m3", 2400),
+        (5, "mS/cm", "S/m", 0.5),
     ],
 )
 def test_conversion(value, have, want, expected):
