@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from specimenflow.errors import UserError, suggest
-from specimenflow.readers.curve import UNITS
+from specimenflow.readers.channel_units import USUAL, own_unit, settle_units
 from specimenflow.readers.numbers import NUMBER
+from specimenflow.readers.preamble import Entry
 from specimenflow.readers.settings import FileSettings
 from specimenflow.readers.sheet import Sheet
 from specimenflow.readers.units import convert, kind_of
 from specimenflow.readers.words import mentions, name_key, says
 
-_UNITS = {**UNITS, "extension": "mm"}
 _BY_NAME = {
     "time": "time",
     "strain": "strain",
@@ -21,14 +21,6 @@ _BY_NAME = {
     "force": "force",
     "displacement": "length",
 }
-_WEIGHTS = {
-    "g": "gf",
-    "kg": "kgf",
-    "t": "tf",
-    "lb": "lbf",
-}  # as forces are labelled on some machines
-# Beyond these, per cent and kilopascals are as likely as fractions and megapascals.
-_LARGEST_WITHOUT_UNIT = {"strain": 1.5, "stress": 5000}
 _SAMPLE = 2000
 
 
@@ -42,7 +34,7 @@ class Channels:
 
     def values(self, sheet: Sheet) -> dict[str, np.ndarray]:
         return {
-            channel: convert(sheet.numbers(header)[0], self.units[channel], _UNITS[channel])
+            channel: convert(sheet.numbers(header)[0], self.units[channel], USUAL[channel])
             for channel, header in self.headers.items()
         }
 
@@ -59,7 +51,7 @@ def kind_of_column(sheet: Sheet, header: str) -> str | None:
     name = sheet.headings[header].own
     if mentions(name, "machines.channels.other"):
         return None
-    if unit := _unit(sheet, header):
+    if unit := own_unit(sheet, header):
         return kind_of(unit)
     named = [
         kind for topic, kind in _BY_NAME.items() if mentions(name, f"machines.channels.{topic}")
@@ -67,7 +59,9 @@ def kind_of_column(sheet: Sheet, header: str) -> str | None:
     return named[0] if named else None
 
 
-def find_channels(sheet: Sheet, headers: list[str], settings: FileSettings) -> Channels:
+def find_channels(
+    sheet: Sheet, headers: list[str], settings: FileSettings, preamble: list[Entry]
+) -> Channels:
     """Choose among `headers`, which belong to one specimen or to one long table."""
     mapped: dict[str, str] = {}
     for channel, name in settings.channels.items():
@@ -95,7 +89,12 @@ def find_channels(sheet: Sheet, headers: list[str], settings: FileSettings) -> C
         if best := mapped.get(wanted) or choose():
             found.headers[wanted] = best
     if make_a_curve(found.headers):
-        found.units = {c: _unit_for(c, h, sheet, found) for c, h in found.headers.items()}
+        found.units = settle_units(sheet, found.headers, preamble, found.notes, found.doubts)
+        found.notes += [
+            f'"{header}" is used as it stands: there is no engineering {channel}.'
+            for channel, header in found.headers.items()
+            if mentions(header, "machines.channels.true")
+        ]
         found.strain_source = choice.source_of(found.headers.get("strain"))
     return found
 
@@ -186,8 +185,8 @@ class _Choice:
         return abs(travels[0] - travels[1]) < 0.01 * max(travels)
 
     def _in_usual_unit(self, kind: str, header: str) -> np.ndarray:
-        usual = _UNITS.get(kind, "mm")
-        return convert(self.columns[kind][header], _unit(self.sheet, header) or usual, usual)
+        usual = USUAL.get(kind, "mm")
+        return convert(self.columns[kind][header], own_unit(self.sheet, header) or usual, usual)
 
 
 class NoSuchChannel(UserError):
@@ -204,36 +203,6 @@ def _proportional(values: np.ndarray, other: np.ndarray) -> bool:
     if not (_travel(values[both]) and _travel(other[both])):
         return False
     return abs(np.corrcoef(values[both], other[both])[0, 1]) > 0.99999
-
-
-def _unit(sheet: Sheet, header: str) -> str | None:
-    unit, name = sheet.units.get(header), sheet.headings[header].own
-    return (
-        _WEIGHTS[unit] if unit in _WEIGHTS and mentions(name, "machines.channels.force") else unit
-    )
-
-
-def _unit_for(channel: str, header: str, sheet: Sheet, found: Channels) -> str:
-    usual, unit = _UNITS[channel], _unit(sheet, header)
-    if channel == "force":
-        unit = _WEIGHTS.get(unit or "", unit)
-    if mentions(header, "machines.channels.true"):
-        found.notes.append(f'"{header}" is used as it stands: there is no engineering {channel}.')
-    if unit and kind_of(unit) == kind_of(usual):
-        return unit
-    largest = np.nanmax(np.abs(sheet.cells[header].values), initial=0)
-    if unit or sheet.headings[header].unknown_unit:
-        doubt = f"is not in a known unit of {channel}"
-    elif largest > _LARGEST_WITHOUT_UNIT.get(channel, np.inf):
-        doubt = f"has no unit and reaches {largest:g}"
-    else:
-        found.notes.append(f'"{header}" has no unit and is taken to be in {usual}.')
-        return usual
-    found.doubts.append(
-        f'{sheet.place}: "{header}" {doubt}. Give its unit under `read` in the contract, such as '
-        f'`units: {{"{header}": "{"%" if channel == "strain" else usual}"}}`.'
-    )
-    return usual
 
 
 def _header_named(name: str, channel: str, sheet: Sheet, headers: list[str]) -> str:

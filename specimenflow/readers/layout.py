@@ -149,7 +149,7 @@ class _Headers:
         cells = [self.grid.columns[i][row] for i in np.flatnonzero(columns)]
         complete = len({cell for cell in above if cell}) == self.grid.filled[row - 1]
         unlike_names = len(set(cells)) == 1 or any(
-            re.match(r"[<>≤≥#]|n\W?[ad]\b", c) for c in cells
+            re.match(r"[<>≤≥]|#\w|n\W?[ad]\b", c) for c in cells
         )
         return complete and unlike_names and not above[0].endswith(":")
 

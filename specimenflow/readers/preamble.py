@@ -118,6 +118,12 @@ def find_mode(evidence: dict[str, list[str]]) -> dict[str, Any]:
     return {}
 
 
+def declared_units(entries: list[Entry]) -> set[str]:
+    """The units that lines such as "Load units: lbf" give for the columns below."""
+    said = (str(e.value) for e in entries if mentions(e.name, "machines.entries.units"))
+    return {unit for text in said for word in text.split(",") if (unit := parse_unit(word))}
+
+
 def label_in(entries: list[Entry]) -> str | None:
     labels = (entry.value for entry in entries if says(entry.name, "machines.entries.label"))
     return next((label if isinstance(label, str) else f"{label:g}" for label in labels), None)

@@ -58,7 +58,7 @@ class Contents:
             rows = np.arange(block.body.start, block.body.stop)
             headings = read_headings(grid, block, settings)
             sheet = build_sheet(grid, headings, rows, header_fields(grid, block))
-            if records := self._records(sheet, settings):
+            if records := self._records(sheet, settings, entries):
                 for record in records:
                     record.entries = list(entries)
                     if block.top and grid.filled[block.top - 1] == 1:
@@ -85,13 +85,13 @@ class Contents:
             self.results.append([row_entries(sheet, row, sheet.cells) for row in range(count)])
         return int(np.searchsorted(grid.rows, sheet.rows[count - 1])) + 1 if count else block.top
 
-    def _records(self, sheet: Sheet, settings: FileSettings) -> list[Record]:
+    def _records(self, sheet: Sheet, settings: FileSettings, preamble: list[Entry]) -> list[Record]:
         if len(sheet) < _FEWEST_POINTS:
             return []
         records = []
         for title, headers in side_by_side(sheet):
             try:
-                channels = find_channels(sheet, headers, settings)
+                channels = find_channels(sheet, headers, settings, preamble)
             except NoSuchChannel as error:
                 self.unmapped = self.unmapped or str(error)
                 continue

@@ -54,6 +54,39 @@ def test_units_identify_channels_in_any_language(text_file, header, encoding):
     np.testing.assert_allclose(curve.data, np.transpose([TIME, FORCE, TRAVEL]))
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Units: lbF\nTravel Unit: in\n\nLoad,Travel",
+        "Load Units,Lb\nPosition Units,in\n\nLoad,Position",
+        "Load lb,Position in",
+        "Load (10^-3 kip),Position (in)",
+    ],
+)
+def test_units_are_found_wherever_the_file_states_them(text_file, header):
+    (curve,) = read_curves(text_file(f"{header}\n" + block(FORCE, TRAVEL)))
+    np.testing.assert_allclose(curve.data.max(), [PEAK * 4.448222, TRAVEL[-1] * 25.4], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("Load (tonf),Travel (mm)", "not in a known unit"),
+        ("Load,Travel (in)", "US units elsewhere"),
+        ("Width: 0.5 in\n\nLoad,Travel", "US units elsewhere"),
+    ],
+)
+def test_a_doubtful_unit_is_not_assumed(text_file, header, cause):
+    with pytest.raises(UserError, match=cause):
+        read_curves(text_file(f"{header}\n" + block(FORCE, TRAVEL)))
+
+
+def test_a_commented_header_below_comments(text_file):
+    header = "# test: tension\n# width = 10 mm\n# gauge length = 50 mm\n# t[s]  F[N]  u[mm]\n"
+    (curve,) = read_curves(text_file(header + block(TIME, FORCE, TRAVEL, delimiter="  ")))
+    assert (curve.data.force.max(), curve.metadata["gauge_length"]) == (PEAK, 50)
+
+
 def test_an_extensometer_is_preferred_to_the_crosshead(text_file):
     header = "Extension (mm),Load (N),Dehnung A (%),Dehnung B (%)\n"
     (curve,) = read_curves(text_file(header + block(TRAVEL, FORCE, TRAVEL * 2, TRAVEL**2)))

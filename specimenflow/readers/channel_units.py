@@ -1,0 +1,79 @@
+"""The unit of each channel of an export, where its header does not plainly give one."""
+
+import re
+
+import numpy as np
+
+from specimenflow.readers.curve import UNITS
+from specimenflow.readers.preamble import Entry, declared_units
+from specimenflow.readers.sheet import Sheet
+from specimenflow.readers.units import kind_of, parse_unit
+from specimenflow.readers.words import mentions
+
+USUAL = {**UNITS, "extension": "mm"}
+# As forces are labelled on some machines.
+_WEIGHTS = {"g": "gf", "kg": "kgf", "t": "tf", "lb": "lbf"}
+_US_UNITS = {"in", "in²", "lb", "lbf", "kip", "psi", "ksi", "in/min"}
+# Beyond these, per cent and kilopascals are as likely as fractions and megapascals.
+_LARGEST_WITHOUT_UNIT = {"strain": 1.5, "stress": 5000}
+
+
+def own_unit(sheet: Sheet, header: str) -> str | None:
+    unit, name = sheet.units.get(header), sheet.headings[header].own
+    is_weight = unit in _WEIGHTS and mentions(name, "machines.channels.force")
+    return _WEIGHTS[str(unit)] if is_weight else unit
+
+
+def settle_units(
+    sheet: Sheet,
+    headers: dict[str, str],
+    preamble: list[Entry],
+    notes: list[str],
+    doubts: list[str],
+) -> dict[str, str]:
+    """A unit for each channel. One that is assumed adds a note, and an unclear one a doubt."""
+    declared = declared_units(preamble)
+    units = {c: _stated(c, header, sheet, declared) for c, header in headers.items()}
+    around = {*units.values(), *declared, *(entry.unit for entry in preamble)}
+    for channel, header in headers.items():
+        usual = USUAL[channel]
+        if units[channel]:
+            continue
+        if doubt := _doubt(channel, header, sheet, bool(around & _US_UNITS)):
+            doubts.append(
+                f'{sheet.place}: "{header}" {doubt}. Give its unit under `read` in the contract, '
+                f'such as `units: {{"{header}": "{"%" if channel == "strain" else usual}"}}`.'
+            )
+        else:
+            notes.append(f'"{header}" has no unit and is taken to be in {usual}.')
+    return {channel: unit or USUAL[channel] for channel, unit in units.items()}
+
+
+def _stated(channel: str, header: str, sheet: Sheet, declared: set[str]) -> str | None:
+    """The header's unit, its last word as in "Position in", or the preamble's."""
+    heading, wanted = sheet.headings[header], kind_of(USUAL[channel])
+    offers = [{own_unit(sheet, header)}]
+    if offers == [{None}] and not _has_unknown_unit(header, sheet):
+        offers = [set(map(parse_unit, re.split("[ _]", heading.own)[1:][-1:])), {*declared}]
+    for offer in offers:
+        units = {_WEIGHTS.get(str(unit), unit) for unit in offer}
+        if len(fitting := [unit for unit in units if kind_of(unit) == wanted]) == 1:
+            return fitting[0]
+    return None
+
+
+def _has_unknown_unit(header: str, sheet: Sheet) -> bool:
+    """A short word in brackets after a channel's name is its unit, as in "Load (tonf)"."""
+    heading = sheet.headings[header]
+    return heading.unknown_unit or bool(re.search(r"\([^\W\d]{1,6}\.?\)$", heading.own))
+
+
+def _doubt(channel: str, header: str, sheet: Sheet, among_us_units: bool) -> str | None:
+    if own_unit(sheet, header) or _has_unknown_unit(header, sheet):
+        return f"is not in a known unit of {channel}"
+    largest = np.nanmax(np.abs(sheet.cells[header].values), initial=0)
+    if largest > _LARGEST_WITHOUT_UNIT.get(channel, np.inf):
+        return f"has no unit and reaches {largest:g}"
+    if among_us_units and channel not in ("time", "strain"):
+        return "has no unit, and the file has US units elsewhere"
+    return None
