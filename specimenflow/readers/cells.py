@@ -16,6 +16,7 @@ _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _PLAIN = r"^ *[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d{1,2})? *$"
 # Such as M12. These often all differ, and would take long to read one by one.
 _NAME_WITH_NUMBER = r"^[A-Z]\D*\d"
+_DITTO = r"(?i)^\s*(〃|\"|''|”|„|-do-|ditto|dito|idem|ibid\.?|同上)\s*$"
 _SAMPLE = 20
 
 
@@ -77,8 +78,20 @@ def read_columns(
         if stored is not None:
             known = ~np.isnan(stored[position])
             kinds[known], values[known] = NUMBER, stored[position][known]
-        columns.append(Cells(texts[position], kinds, values, units))
+        columns.append(_without_dittos(Cells(texts[position], kinds, values, units)))
     return columns
+
+
+def _without_dittos(cells: Cells) -> Cells:
+    """A ditto mark stands for the cell above it."""
+    worded = np.flatnonzero(cells.kinds == TEXT)
+    head = cells.text[: worded.max(initial=0) + 1]  # taking from a whole long column copies it
+    dittos = worded[_matches(head.take(worded), _DITTO)]
+    if not dittos.size:
+        return cells
+    rows = np.arange(len(cells.kinds))
+    rows[dittos] = 0
+    return cells.repeat(np.maximum.accumulate(rows))
 
 
 def _sample(text: pa.ChunkedArray) -> list[str]:

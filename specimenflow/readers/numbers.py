@@ -16,15 +16,17 @@ SWAP_MARKS = str.maketrans(".,", ",.")
 # The only form that is a number with either decimal mark, and a different one with each.
 AMBIGUOUS = r"^[\s~≈+\-−]*[1-9]\d{0,2}[.,]\d{3}(?:$|[^\d.,eE])"
 
-_DASH = re.compile(r"[-‐‑‒–—―−_/]+")
+_DASH = re.compile(r":?[-‐‑‒–—―−_/]+:?|={3,}")
 _FOOTNOTE = re.compile(
-    r"(\s*([*†‡§ᵃᵇᶜᵈᵉᶠ]+|\[[\d,\s–-]+\]|\([a-f]\)))+$|(?<=[.,]\d)[a-c]$|(?<=[.,]\d\d)[a-c]$"
+    r"(\s*([*†‡§ᵃᵇᶜᵈᵉᶠ]+|\[[\d,\s–-]+\]|\([a-f]\)))+$"
+    # Letters that mark a footnote or a group of a significance test. A lone d is days.
+    r"|(?:(?<=[.,]\d)|(?<=[.,]\d\d)) ?(?:ab?c?d?|bc?d?|cd?e?|def?)$"
 )
 _SCATTER = re.compile(r"\s*\(?(±|\+/-|\+-)\s*[\d.,]+\)?|\s*\(\d*[.,]?\d+\)$")
 _CELL = re.compile(
     r"(?:[~≈∼$€£]|ca?\.|approx\.?|about)?\s*(?P<sign>[+-]?)"
     r"(?P<digits>[1-9]\d{0,2}(?:[ '’]\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)"
-    r"(?:[eE](?P<power>[+-]?\d{1,3})|\s*[x×·*]\s*10\^(?P<tens>[+-]?\d{1,3}))?"
+    r"(?:[eE](?P<power>[+-]?\d{1,3})|\s*[x×·*]\s*10(?:\^|(?=-))(?P<tens>[+-]?\d{1,3}))?"
     r"\s*(?P<unit>[^\d\s/.,-].*)?"
 )
 _PLAINLY_DECIMAL = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})")

@@ -26,6 +26,10 @@ LAYOUTS = {
     "group names": ",Contents (kg/m³),,Result\nMix,Cement,Gravel,Strength (MPa)\n" + ROWS,
     "names in two rows": "Mix,Contents (kg/m³),,Strength (MPa)\n,Cement,Gravel,\n" + ROWS,
     "units row of dashes": HEADER + ",-,-,-\n" + ROWS,
+    "Markdown": "".join(
+        f"| {line.replace(',', ' | ')} |\n"
+        for line in (HEADER + "---,---:,:-:,---\n" + ROWS).splitlines()
+    ),
     "empty rows": HEADER + "\n" + ROWS.replace("B,", ",,,\n  \nB,") + ",,,\n",
     "repeated header": HEADER + ROWS.replace("B,", HEADER + "B,"),
     "reordered header": HEADER
@@ -320,3 +324,10 @@ def test_a_lone_symbol_in_utf_8(text_file, symbol):
 def test_a_decimal_comma_is_not_dropped_with_the_thousands_commas(text_file):
     table = read_table(text_file("x\ty\n8,413.95\t1\n1,2\t2\n34.5\t3\n"))
     assert table.x.tolist() == [8413.95, 1.2, 34.5]
+
+
+def test_a_ditto_mark_repeats_the_cell_above(text_file):
+    rows = "Li,300,150,30\n〃,〃,〃,28\nibid.,ditto,170,25\nWu,400,150,44\n"
+    table = read_table(text_file("Source,Cement,Water,Strength\n" + rows))
+    assert table.Source.tolist() == ["Li", "Li", "Li", "Wu"]
+    assert table.Cement.tolist() == [300, 300, 300, 400]
