@@ -8,6 +8,7 @@ from specimenflow.models.blend import nets, process
 from specimenflow.models.blend.evidence import Evidence, Prior, target_scale
 from specimenflow.models.blend.kernel import Inputs, Kernel
 from specimenflow.models.blend.rows import Rows
+from specimenflow.models.blend.tracing import median
 
 PRIOR = Prior(power=0.5, rough=-1, rough_rate=0, rate_doubt=1, swell_doubt=0.2, sums=2, knee=0)
 
@@ -73,3 +74,9 @@ def test_a_sample_keeps_small_groups_whole_and_draws_on_every_large_one():
     counts = np.bincount(rows.shuffled(np.random.default_rng(0))[:400].groups, minlength=102)
     assert np.isin(counts[:100], [0, 4]).sum() >= 99
     assert counts[100:].min() > 60
+
+
+@pytest.mark.parametrize("count", range(1, 6))
+def test_the_median_by_swaps_is_numpys(count):
+    arrays = np.random.default_rng(count).normal(size=(count, 200))
+    np.testing.assert_allclose(median(list(arrays)), np.median(arrays, axis=0))

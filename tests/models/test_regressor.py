@@ -183,3 +183,13 @@ def test_beats_autogluon_on_the_slump_table(shared_data):
     errors = -cross_val_score(Regressor(), table, y, cv=splits, scoring="neg_mean_squared_error")
     peers = pd.read_csv(shared_data / "benchmark" / "peers.csv", index_col=["table", "peer"])
     assert np.sqrt(errors.mean()) < peers.rmse["slump", "autogluon-best"]
+
+
+def test_a_wildly_mistyped_input_gives_no_wild_prediction():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(100, 110, (80, 3))
+    y = X @ [1.0, 0.3, 0.0] + rng.normal(0, 0.3, 80)
+    model = Regressor().fit(X, y)
+    near, mistyped = model.predict(np.array([[112, 105, 105], [105, 1050, 105]]))
+    assert near == pytest.approx(112 + 31.5, abs=1)
+    assert mistyped < y.max() + np.ptp(y)

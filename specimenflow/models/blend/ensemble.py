@@ -10,7 +10,7 @@ from specimenflow.models.blend.evidence import Prior
 from specimenflow.models.blend.nets import Nets
 from specimenflow.models.blend.process import SEARCH_ROWS, Design, GaussianProcess
 from specimenflow.models.blend.rows import JUDGED_ROWS, Rows
-from specimenflow.models.blend.tracing import Array
+from specimenflow.models.blend.tracing import Array, clip, median
 from specimenflow.models.blend.trees import Boosting, Forest, Trees, telling_columns
 from specimenflow.models.conformal import held_out_folds
 
@@ -59,7 +59,9 @@ class Blend:
         judged = rows[:JUDGED_ROWS]
         self.weights = _weigh(members, judged)
         self._members = [members[name] for name in self.weights]
-        held_out, disagreement = self._combine([member.held_out for member in self._members])
+        trials = [member.held_out for member in self._members]
+        self._leash = np.sqrt(np.mean((median(trials) - judged.y) ** 2))
+        held_out, disagreement = self._combine(trials)
         self._doubt = Doubt(sharp.variance(rows), judged, held_out, disagreement)
         # Kernels and weights were chosen on these same rows; the more inputs a row, the more that
         # flatters the errors. The factor was measured on rows that took no part in the fit.
@@ -74,10 +76,15 @@ class Blend:
         return prediction, self._doubt.predict(x, prediction, disagreement)
 
     def _combine(self, predictions: list[Array]) -> tuple[Array, Array]:
-        """The weighted mean and variance of the members' predictions."""
+        """The weighted mean and variance of the members' predictions.
+
+        On an unusual row one member can go far astray, so each counts as no further from their
+        median than the median's own held-out error.
+        """
         weights = np.array(list(self.weights.values()))
         table = np.hstack([each[:, None] for each in predictions])
-        mean = table @ weights
+        middle = median(predictions)[:, None]
+        mean = clip(table, middle - self._leash, middle + self._leash) @ weights
         apart = table - mean[:, None]
         return mean, apart * apart @ weights
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specimenflow.models.blend.scales import Ramps, Standard, bend, typical_rise
+from specimenflow.models.blend.scales import Ramps, Standard, bend, reach, typical_rise
 from specimenflow.models.blend.tracing import Array, clip
 
 # Named vectors: logarithms, except for `swell` and `power`. `evidence.Prior` describes each.
@@ -51,7 +51,7 @@ class Kernel:
         self.inputs, self.settings = inputs, settings
         self.size = {name: np.exp(value) for name, value in settings.items()}
         raw = self._raw_features(x)
-        self.standard = Standard.fit(raw)
+        self.standard, self._reach = Standard.fit(raw), reach(raw)
         swell = self.standard(raw) @ settings["swell"]
         self._swell_limits = max(swell.min(), -4), min(swell.max(), 4)
 
@@ -63,8 +63,8 @@ class Kernel:
         return np.hstack([bent, np.log(self.sums(x))]) if self.size["sums"].size else bent
 
     def place(self, x: Array) -> Points:
-        features, ramps = self.standard(self._raw_features(x)), self.inputs.ramps(x)
-        source = self.inputs.ramps.source
+        features = self.standard(clip(self._raw_features(x), *self._reach))
+        ramps, source = self.inputs.ramps(x), self.inputs.ramps.source
         swell = np.exp(clip(features @ self.settings["swell"], *self._swell_limits))
         trend = [features * self.size["slope"], ramps * self.size["curve"][source], _ones(swell)]
         return Points(

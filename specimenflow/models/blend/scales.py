@@ -8,6 +8,7 @@ import numpy as np
 from specimenflow.models.blend.tracing import Array, clip
 
 _RAMPS = 8
+_BEYOND = 1.0  # tested ranges
 
 
 def varies(x: np.ndarray) -> np.ndarray:
@@ -39,6 +40,12 @@ class Standard:
         return (x - self.centre) / self.spread
 
 
+def reach(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each column's trend is followed. A mistyped input would take it to absurd values."""
+    margin = _BEYOND * np.ptp(x, axis=0)
+    return x.min(axis=0) - margin, x.max(axis=0) + margin
+
+
 def typical_rise(u: np.ndarray) -> np.ndarray:
     """The median of each column's positive values, at most 1: tiny if it spans many decades."""
     return np.array([min(np.median(c[c > 0]), 1) if c.any() else 1.0 for c in u.T])
@@ -52,10 +59,11 @@ class Unskewed:
         u = self._rise(x)
         skew = np.mean((u - u.mean(axis=0)) ** 3, axis=0)
         self._knee = np.select([skew > 1, skew > 0.3], [np.minimum(typical_rise(u), 0.1), 1], 10)
-        self._standard = Standard.fit(bend(u, self._knee))
+        bent = bend(u, self._knee)
+        self._standard, self._reach = Standard.fit(bent), reach(bent)
 
     def __call__(self, x: Array) -> Array:
-        return self._standard(bend(self._rise(x), self._knee))
+        return self._standard(clip(bend(self._rise(x), self._knee), *self._reach))
 
 
 class Ramps:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,9 +60,17 @@ class Traced(NDArrayOperatorsMixin):
         return self.op("ReduceSum", self, [axis], keepdims=int(keepdims))
 
 
-def clip(x: Array, low: np.ndarray | float, high: np.ndarray | float) -> Array:
+def clip(x: Array, low: Array, high: Array) -> Array:
     """`np.clip`, with limits that may differ by column, which ONNX's own Clip does not allow."""
     return np.minimum(np.maximum(x, low), high)
+
+
+def median(arrays: list[Array]) -> Array:
+    """Across a few arrays, by pairwise swaps: ONNX has no median."""
+    ranked = list(arrays)
+    for a, b in combinations(range(len(ranked)), 2):
+        ranked[a], ranked[b] = np.minimum(ranked[a], ranked[b]), np.maximum(ranked[a], ranked[b])
+    return (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
 
 
 def _as_double(operand: Any) -> Array:
