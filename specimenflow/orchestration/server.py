@@ -1,6 +1,7 @@
 """Finds or starts the Prefect server that a run reports to."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from specimenflow.workspace.files import local
 
 REPORTS_URL = "SPECIMENFLOW_REPORTS_URL"
 _START_SECONDS = 180
+# With less, the server fails to write its database and answers only "Internal Server Error".
+_LEAST_FREE_MB = 20
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -32,6 +35,8 @@ def prefect_server(root: Path, port: int | None = None) -> Iterator[Callable[[],
     if url := os.environ.get("PREFECT_API_URL"):
         yield lambda: _checked(url)
         return
+    if (free := shutil.disk_usage(root).free / 1e6) < _LEAST_FREE_MB:
+        raise UserError(f"The disk has only {free:.0f} MB free. Free some space and run again.")
     os.environ.setdefault("PREFECT_HOME", str(local(root) / "prefect"))
     address_file, serving = local(root) / "server-address", FileLock(local(root) / "serve.lock")
     try:

@@ -9,6 +9,8 @@ import psutil
 import pytest
 
 import specimenflow as sf
+from specimenflow.errors import UserError
+from specimenflow.orchestration import server
 from specimenflow.workspace.yaml_files import read_yaml
 
 
@@ -85,6 +87,13 @@ def test_a_disk_that_takes_no_more(lab):
     assert raw_files(lab) == raw
     assert_usable(lab)
     assert_next_run_finishes(lab, "v2.0.0")
+
+
+def test_a_disk_that_is_full_already_is_named(tmp_path, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    monkeypatch.setattr(server, "_LEAST_FREE_MB", float("inf"))
+    with pytest.raises(UserError, match="Free some space"), server.prefect_server(tmp_path):
+        pass
 
 
 def test_a_corrupt_new_file_is_set_aside_and_later_files_get_in(lab):
