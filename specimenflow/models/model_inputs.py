@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from specimenflow.errors import UserError, suggest
 from specimenflow.models.stored_model import StoredModel, curve_axis
 from specimenflow.origin import PROBLEM, ROW
+from specimenflow.quality import vocabulary as terms
 from specimenflow.quality.contract import Contract
 from specimenflow.quality.wording import listed
 from specimenflow.readers.conform import Conformed, conform, unify_spelling
@@ -44,6 +46,17 @@ def read_inputs(model: StoredModel, sheet: Sheet, optional: Sequence[str] = ()) 
             unknown = table[name].isna() & (table[PROBLEM] == "")
             table.loc[unknown, PROBLEM] = f"{name} is unknown, and the model needs it"
     return found
+
+
+def unknown_constituents(sheet: Sheet, unused: Sequence[str]) -> np.ndarray:
+    """For each row, a sentence if it has an addition that the model knows nothing of."""
+    reasons = np.full(len(sheet), "", object)
+    for header in unused:
+        name = terms.words(sheet.headings[header].names[0])
+        unlike = (terms.NOT_AN_AMOUNT, terms.RATIO, terms.RESULT, terms.IDENTIFIER)
+        if terms.ADDITION.occur_in(name) and not any(other.occur_in(name) for other in unlike):
+            reasons[sheet.cells[header].values > 0] = f"the model knows nothing of {header}"
+    return reasons
 
 
 def conform_frame(model: StoredModel, given: pd.DataFrame) -> pd.DataFrame:

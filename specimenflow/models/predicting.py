@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from specimenflow.errors import UserError
-from specimenflow.models.model_inputs import read_inputs
+from specimenflow.models.model_inputs import read_inputs, unknown_constituents
 from specimenflow.models.stored_model import OUTPUTS, StoredModel, curve_axis
 from specimenflow.origin import PROBLEM
 from specimenflow.progress import log
@@ -16,6 +16,7 @@ from specimenflow.readers.sheet import Sheet
 
 MOST_EXPLAINED = 1000
 _CURVES_AT_ONCE = 200
+_FOREIGN = "_foreign"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def predict_sheets(
         found = read_inputs(model, sheet)
         notes |= dict.fromkeys([*sheet.notes, *found.notes])
         notes = {note: None for note in notes if ": left out as " not in note}  # echoed below
+        found.table[_FOREIGN] = unknown_constituents(sheet, found.unused)
         table, given = _with_left_out(sheet, found.table)
         if request.properties and axis in table:
             table = table.drop(columns=axis)
@@ -103,7 +105,7 @@ def _answer(model: StoredModel, table: pd.DataFrame, request: Request) -> pd.Dat
         problems[results.index[~finite]] = "the model gives no finite result for these values"
         results, usable = results[finite], usable[finite]
     reasons = ("not predicted: " + problems).where(problems != "", "")
-    reasons[usable.index] = model.reasons(usable)
+    reasons[usable.index] = usable[_FOREIGN].where(usable[_FOREIGN] != "", model.reasons(usable))
     answer = pd.DataFrame({"in_domain": reasons == "", "reason": reasons})
     if request.explain:
         from specimenflow.evaluation.attribution import drivers, nearest_specimens

@@ -60,6 +60,13 @@ def test_every_row_keeps_its_place_and_says_what_is_wrong(run):
         assert reason in row.reason and row.in_domain == (not reason)
 
 
+def test_a_mix_with_an_unknown_addition_is_outside_the_domain(run):
+    header = HEADER.replace("\n", ",Silica fume (%),Fibre length (mm)\n")
+    answer = run(text=header + "a,25,0,12,63,air,28,-,30\nb,25,0,12,63,air,28,4,30\n")
+    assert answer.in_domain.tolist() == [True, False]
+    assert answer.reason[1] == "the model knows nothing of Silica fume (%)"
+
+
 def test_pieces_of_a_file_give_the_same_answer_as_the_whole(tmp_path):
     model, path = sf.load(MODEL), tmp_path / "many.csv"
     pd.concat([model.rows[model.card.contract.raw_inputs]] * 40).to_csv(path, index=False)
