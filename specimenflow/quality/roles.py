@@ -106,13 +106,16 @@ def _by_name(column: Found, target: Found) -> Guess | None:
     is_whole = not column.is_number or bool((column.known % 1 == 0).all())
     # "Fibre strength" and "design strength" are known before the specimen is made.
     given = terms.CHOSEN.occur_in(text) or (
-        terms.INGREDIENT.occur_in(text) and not terms.OF_THE_PRODUCT.occur_in(text)
+        terms.INGREDIENT.occur_in(terms.WATER_TESTS.removed_from(text))
+        and not terms.OF_THE_PRODUCT.occur_in(text)
     )
     is_count = terms.COUNT.are_all_of(text) and is_whole and not column.unit
     if is_count or terms.SCATTER.occur_in(text) or _repeats_target(text, target.text, given):
         return Guess("measured", "as it is a replicate, scatter, count or other form of a result")
     if terms.RESULT.occur_in(text):
         return replace(_SET, sure=False) if given or terms.COMPUTED.occur_in(text) else RESULT
+    if column.is_number and terms.RESULT_ALONE.are_all_of(text):
+        return RESULT
     if terms.WEIGHT.are_all_of(terms.THING.removed_from(text)):
         return RESULT
     if terms.DENSITY.occur_in(text):

@@ -90,7 +90,8 @@ ADDITION = Terms("""fa ash* filler* powder* limestone lime gypsum pozzolan* admi
     fibre* rubber glass perlite resin hardener polymer* latex clay graphene cnt nano* foam_volume
     *faser* zusatz* *mehl adjuvant* fibra* aditivo* additiv* katki* добавка *外加剂*
     *纤维*""", PLASTICISER, *SUPPLEMENTS)
-INGREDIENT = Terms("particle* pore cell matrix material* solvent substrate", WATER, BULK, ADDITION)
+INGREDIENT = Terms("""particle* pore cell matrix material* solvent substrate rca nca rfa
+    rap""", WATER, BULK, ADDITION)
 ELEMENT = Terms("""h li be b c n o mg al si p s ca sc ti v cr mn fe co ni cu zn ga y zr nb mo pd ag
     sn la ce nd hf ta w re pb bi""")
 WATER_BINDER = Terms("""w_c w_b w_cm w_z e_c e_l a_c water_binder water_cement* water_to
@@ -143,10 +144,16 @@ RESULT = Terms("""strength* ft fr fct ys uts rm rp mor moe modulus young* stiffn
     absorcion absorcao conductividad* resistenza porosita durezza *sterkte wytrzymalosc dayanim*
     cokme прочность модуль пористость осадка *强度* *強度* *坍落度* *模量* *孔隙率* *硬度*
     *导热*""", COMPRESSIVE_STRENGTH)
+# Results only where they are the whole name: "air", but not "air entrainer".
+RESULT_ALONE = Terms("""air ec fsp sts t_50 t_500 v_funnel l_box u_box j_ring initial_set final_set
+    compaction_factor compacting_factor consistency charge_passed thermal_cond heat_of_hydration
+    tensile compressive flexural proof_stress el hbw hrb bhn vhn cvn nf retained_austenite impact
+    warpage hdt xc sea ilss tan_delta compression_set resilience""")
 OF_THE_PRODUCT = Terms("""concrete mortar paste composite fresh hardened exp experimental measured
-    water_absorption water_permeability water_penetration *beton* hormigon concreto""")
+    *beton* hormigon concreto""")
+WATER_TESTS = Terms("water_absorption water_permeability water_penetration")
 CHOSEN = Terms("""target design nominal specified fineness silicate class grade pressure confin*
-    applied concentration soll* *klasse""")
+    applied concentration parent flow_rate peak_current peak_temp* soll* *klasse""")
 SHARE = Terms("porosity void* humidity rh fraction share replacement *porositat *anteil porosidad*")
 NEVER_NEGATIVE = Terms("""ys uts modulus hardness hv conductivity permeability absorption slump size
     diameter thickness *festigkeit *modul *harte""", COMPRESSIVE_STRENGTH, SHARE)
