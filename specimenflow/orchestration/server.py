@@ -19,7 +19,7 @@ from specimenflow.workspace.files import local
 
 REPORTS_URL = "SPECIMENFLOW_REPORTS_URL"
 _START_SECONDS = 180
-# With less, the server fails to write its database and answers only "Internal Server Error".
+# On a full disk the server cannot write its database, and answers only "Internal Server Error".
 _LEAST_FREE_MB = 20
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

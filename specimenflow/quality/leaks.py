@@ -49,15 +49,15 @@ def find_leaks(columns: list[Found], guesses: dict[str, Guess], target: Found) -
         likeness = abs(_correlation(x, y))
         designed = np.median([c.variety for c in others]) <= 0.6 and column.variety > 0.7
         # A cause varies on its own, whereas a second result depends on the inputs as well.
-        causes = [c.values.iloc[rows] for c in others[:_MOST_PARTNERS]]
+        causes = others[:_MOST_PARTNERS]
         if trailing and takes_many_values(column):
             is_content = is_amount(column) or terms.CONTENT.occur_in(column.text)
             if likeness > 0.5 and (column.variety > 0.5 or not is_content):
                 return "as it follows the target, both in value and in the table"
-            if not is_content and _explained(x, causes, too_few=0) > 0.4:
+            if not is_content and _explained(x, causes, rows, too_few=0) > 0.4:
                 return "as it comes after the target and depends on the inputs, as a result does"
         near = _is_multiple(x, y, _NEAR) or (designed and likeness > 0.9)
-        if near and (column in after or _explained(x, causes, too_few=1) > 0.15):
+        if near and (column in after or _explained(x, causes, rows, too_few=1) > 0.15):
             return "as it is nearly a multiple of the target, or follows it as closely"
         return None
 
@@ -66,10 +66,11 @@ def find_leaks(columns: list[Found], guesses: dict[str, Guess], target: Found) -
     return leaks if len(leaks) < len(inputs) else {}
 
 
-def _explained(x: np.ndarray, causes: list[pd.Series], too_few: float) -> float:
+def _explained(x: np.ndarray, causes: list[Found], rows: np.ndarray, too_few: float) -> float:
     """The adjusted R² of a linear fit on ranks; `too_few` if there are too few rows to tell."""
     known = np.isfinite(x)
-    table = pd.get_dummies(pd.concat(causes, axis=1, ignore_index=True)[known], drop_first=True)
+    values = pd.concat([c.values.iloc[rows] for c in causes], axis=1, ignore_index=True)
+    table = pd.get_dummies(values[known], drop_first=True)
     design = np.column_stack([np.ones(known.sum()), table.rank(pct=True).fillna(0.5)])
     if (freedom := len(design) - design.shape[1]) < _FEWEST_ROWS:
         return too_few

@@ -1,6 +1,7 @@
 """The unit of each channel of an export, where its header does not plainly give one."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -20,8 +21,9 @@ _LARGEST_WITHOUT_UNIT = {"strain": 1.5, "stress": 5000}
 
 def own_unit(sheet: Sheet, header: str) -> str | None:
     unit, name = sheet.units.get(header), sheet.headings[header].own
-    is_weight = unit in _WEIGHTS and mentions(name, "machines.channels.force")
-    return _WEIGHTS[str(unit)] if is_weight else unit
+    if unit in _WEIGHTS and mentions(name, "machines.channels.force"):
+        return _WEIGHTS[unit]
+    return unit
 
 
 def settle_units(
@@ -51,15 +53,20 @@ def settle_units(
 
 def _stated(channel: str, header: str, sheet: Sheet, declared: set[str]) -> str | None:
     """The header's unit, its last word as in "Position in", or the preamble's."""
-    heading, wanted = sheet.headings[header], kind_of(USUAL[channel])
-    offers = [{own_unit(sheet, header)}]
-    if offers == [{None}] and not _has_unknown_unit(header, sheet):
-        offers = [set(map(parse_unit, re.split("[ _]", heading.own)[1:][-1:])), {*declared}]
-    for offer in offers:
-        units = {_WEIGHTS.get(str(unit), unit) for unit in offer}
-        if len(fitting := [unit for unit in units if kind_of(unit) == wanted]) == 1:
-            return fitting[0]
-    return None
+    if unit := own_unit(sheet, header):
+        return _only_fitting(channel, [unit])
+    if _has_unknown_unit(header, sheet):
+        return None
+    _, *later_words = re.split("[ _]", sheet.headings[header].own)
+    last_word = parse_unit(later_words[-1]) if later_words else None
+    return _only_fitting(channel, [last_word]) or _only_fitting(channel, declared)
+
+
+def _only_fitting(channel: str, units: Iterable[str | None]) -> str | None:
+    """The one among `units` that the channel can be measured in."""
+    as_forces = {_WEIGHTS.get(unit, unit) for unit in units if unit}
+    fitting = [unit for unit in as_forces if kind_of(unit) == kind_of(USUAL[channel])]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _has_unknown_unit(header: str, sheet: Sheet) -> bool:

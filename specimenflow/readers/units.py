@@ -160,7 +160,7 @@ def _symbol(text: str) -> str | None:
         return text
     if len(text) <= 2 and text.isupper() and text not in ("KN", "KG", "MM", "Н"):
         return None
-    if text in ("Nm", "Mg", "mS", "µS"):  # not nm, mg, ms or µs
+    if text == "Nm" or text in knowledge("units")["leading"]:  # not nm, mg or ms
         return None
     return _spellings().get(text.lower())
 

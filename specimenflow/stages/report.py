@@ -43,7 +43,7 @@ def write_report(study: Study, decision: Release) -> None:
         filters=[("model", "==", findings.model), ("scheme", "==", "held-out")],
     )
     status = Status(decision.accepted, decision.version, decision.verdict)
-    unreadable = list(study.summary("ingest").get("unreadable", {}))
+    unreadable = list(study.summary("ingest")["unreadable"])
     overview = build_overview(study.name, contract, rows, findings, validation, status, unreadable)
     sections = [
         data_section(map(study.summary, ["snapshot", "ingest"]), validation),
